@@ -1,0 +1,3 @@
+from neural_vault.cli.app import main
+
+main()

@@ -1,0 +1,37 @@
+"""The `neural-vault` command: its table of commands and its exit codes."""
+
+import logging
+import sys
+from collections.abc import Callable, Sequence
+
+import typer
+
+from neural_vault.cli.groups import with_groups
+from neural_vault.errors import NeuralVaultError, NoMatch
+from neural_vault.progress import log
+
+COMMANDS: dict[str, Callable[..., None]] = {}
+
+app = typer.Typer(
+    help="Turn recordings of a person into a key, and get it back from a new recording.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # pretty tracebacks can show local variables, and so keys
+)
+for name, command in COMMANDS.items():
+    app.command(name)(with_groups(command))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 for success, 1 for no match, 2 for bad input."""
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    try:
+        app(args=arguments, prog_name="neural-vault")
+    except NoMatch as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except (NeuralVaultError, OSError) as error:
+        log.error("error: %s", error)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Recordings as users hold them, read into a `Dataset`."""

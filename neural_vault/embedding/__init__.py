@@ -1,0 +1,1 @@
+"""Samples to unit embeddings: front ends, the linear map and the networks."""

@@ -1,0 +1,1 @@
+"""The benchmark, the audit and the demo."""

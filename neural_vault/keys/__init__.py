@@ -1,0 +1,1 @@
+"""Keys and sealed stores: the vault and the gallery."""

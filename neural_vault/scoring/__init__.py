@@ -1,0 +1,1 @@
+"""Metrics, calibrated scores, and the `Model` that gives them."""
