@@ -1,0 +1,21 @@
+"""Small operations on rows of vectors."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale the last axis to unit length. A zero vector has no direction, and is given the first axis."""
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled = vectors / np.where(norms > 0, norms, 1)
+    scaled[..., :1] += norms == 0
+    return scaled
+
+
+def group_sums(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The sum of the rows with each label, in sorted order of the labels."""
+    order = np.argsort(groups, kind="stable")
+    return np.add.reduceat(vectors[order], np.unique(groups[order], return_index=True)[1])
+
+
+def group_means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return group_sums(vectors, groups) / np.unique(groups, return_counts=True)[1][:, None].astype(vectors.dtype)

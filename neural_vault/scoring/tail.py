@@ -1,0 +1,88 @@
+"""Raw scores of any matcher to -log10(FMR), from a sample of its impostor scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neural_vault.errors import BadInput, NotEnoughData
+
+# The calibrated scores at which a threshold is kept. Beyond the last, the final slope continues.
+LEVELS = np.concatenate([[0, 0.005, 0.02], np.arange(0.05, 0.5, 0.05), np.arange(0.5, 7.01, 0.125), [8]])
+EVENTS = 10  # false matches that must be expected in a sample before it shows a rate
+TAIL_EVENTS = 200  # the exponential tail is fitted to at least this many top scores, or else the top 5%
+
+
+def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
+    """The threshold for each of LEVELS, from scores that are worth `independent` independent ones.
+
+    Quantiles serve while they rest on many scores. Above them the tail is exponential, which is on the safe side
+    of a Gaussian, and steadier with few people than a tail with a fitted shape. Each estimate is moved one
+    standard error to the safe side.
+    """
+    ordered = np.sort(impostor)
+
+    def quantile(rate: np.ndarray | float) -> np.ndarray:
+        rate = np.maximum(rate - np.sqrt(rate * (1 - rate) / independent), rate / 2)
+        return ordered[np.minimum(np.ceil((1 - rate) * len(ordered)).astype(int), len(ordered) - 1)]
+
+    start = min(0.05, TAIL_EVENTS / independent)
+    top = ordered[-max(5, round(start * len(ordered))) - 1 :]
+    slope = (top[1:] - top[0]).mean() or ordered.std() or 1.0  # scores capped at a maximum have no excess
+    slope *= 1 + 1 / np.sqrt(max(start * independent, EVENTS))
+    rates = 10.0**-LEVELS
+    thresholds = np.where(rates >= start, quantile(rates), quantile(start) + slope * np.log(start / rates))
+    # Tied scores must all take the lowest level that they share, so each threshold lies just above the last.
+    return thresholds + np.arange(len(LEVELS)) * 1e-9 * (slope + abs(thresholds).max())
+
+
+def _interpolate(x: ArrayLike, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    slope = (values[-1] - values[-2]) / (known[-1] - known[-2])
+    return np.interp(x, known, values) + slope * np.maximum(np.subtract(x, known[-1]), 0)  # type: ignore[arg-type]
+
+
+def to_level(raw: ArrayLike, thresholds: np.ndarray) -> np.ndarray:
+    return _interpolate(raw, thresholds, LEVELS)
+
+
+def from_level(level: ArrayLike, thresholds: np.ndarray) -> np.ndarray:
+    return _interpolate(level, LEVELS, thresholds)
+
+
+def reach_of(pairs: float) -> float:
+    """The highest score whose rate this many impostor pairs can show."""
+    return max(0.0, float(np.log10(pairs / EVENTS)))
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """A monotone map from one matcher's scores to -log10(FMR). Results above `reach` are extrapolated."""
+
+    thresholds: np.ndarray
+    reach: float
+    distance: bool
+
+    @classmethod
+    def fit(cls, impostor: ArrayLike, distance: bool = False) -> "Calibrator":
+        """Fit on impostor scores of people whom the matcher was not trained on."""
+        scores = _similarities(impostor, distance).ravel()
+        if len(scores) < 5 * EVENTS:
+            raise NotEnoughData(f"calibration needs at least {5 * EVENTS} impostor scores, not {len(scores)}")
+        if not np.isfinite(scores).all():
+            raise BadInput("impostor scores must be finite")
+        # Pairs share people, so the top scores come in clusters: count four as one.
+        return cls(fit_thresholds(scores, len(scores) / 4), reach_of(len(scores)), distance)
+
+    def score(self, raw: ArrayLike) -> np.ndarray:
+        return to_level(_similarities(raw, self.distance), self.thresholds)
+
+    def threshold(self, score: ArrayLike) -> np.ndarray:
+        """The raw score that reaches this calibrated one."""
+        return from_level(score, self.thresholds) * (-1 if self.distance else 1)
+
+
+def _similarities(raw: ArrayLike, distance: bool) -> np.ndarray:
+    scores = np.asarray(raw, float)
+    if np.isnan(scores).any():
+        raise BadInput(f"{np.isnan(scores).sum()} scores are NaN; leave out failures to acquire")
+    return -scores if distance else scores
