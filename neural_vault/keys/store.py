@@ -40,13 +40,17 @@ SCHEMA = (
 _OUTSIDE_FAULTS = tuple(f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "PERM", "READONLY"))
 
 
-def checked_name(name: str) -> str:
-    """A person's name in Unicode's composed form, so that an accent is the same from any keyboard."""
+def checked_name(name: str, what: str = "name") -> str:
+    """A name in Unicode's composed form, so that an accent is the same from any keyboard."""
     if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
-        raise BadInput(f"a name must be text of 1 to {MAX_NAME} characters")
-    if not name.isprintable() and any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise BadInput(f"the name {name!r} holds a control character, or bytes that are not text")
+        raise BadInput(f"a {what} must be text of 1 to {MAX_NAME} characters")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise BadInput(f"the {what} {name!r} holds a control character, or bytes that are not text")
     return unicodedata.normalize("NFC", name)
+
+
+class PathTaken(BadInput):
+    """A store cannot be created, because a file is already there."""
 
 
 class Store:
@@ -76,7 +80,7 @@ class Store:
                     database.execute("INSERT INTO header VALUES (?, ?, ?)", (kind, store.id, store._verifier))
                 yield store
         except FileExistsError as error:
-            raise BadInput(f"cannot create the {kind} {path}: a file is already there") from error
+            raise PathTaken(f"cannot create the {kind} {path}: a file is already there") from error
         store.path = path
 
     @classmethod
