@@ -1,0 +1,141 @@
+"""The secure sketch: rotations that carry a prototype onto the codeword of a random message.
+
+A new reading of the same person lands near that codeword, and decodes to the message. To someone who holds only the
+sketch, all codewords are equally good guesses, as far as whitening spreads people evenly.
+"""
+
+import math
+import secrets
+import struct
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from neural_vault.errors import BadFile
+from neural_vault.keys.expand import expand, normals
+from neural_vault.keys.rotations import random_rotations, rotations_onto
+from neural_vault.keys.sizing import choose_code
+from neural_vault.keys.tree_code import TreeCode
+from neural_vault.scoring.population import Population
+
+if TYPE_CHECKING:
+    from neural_vault.scoring.model import Model
+    from neural_vault.scoring.prototypes import Prototype
+
+CANDIDATES = 128  # messages that one reading may try
+MAX_DIGITS, MAX_DIGIT_BITS = 16, 10
+
+_HEADER = struct.Struct("<16sB")  # salt, number of digits
+_DIGIT = struct.Struct("<BH")  # bits, chunk
+_ONE = 32767  # a rotation's entries are stored as multiples of 1 / _ONE
+
+
+def enroll(model: "Model", prototype: "Prototype", fmr: float, mask: bytes | None) -> tuple[bytes, bytes]:
+    """A new sketch of the prototype, and the random message that it hides."""
+    code = choose_code(model, float(prototype.count), fmr, math.prod(_blocks(model.population.rank)))
+    return _enroll(model.population, prototype.vector, code, mask, secrets.token_bytes(32))
+
+
+def _enroll(
+    population: Population, vector: np.ndarray, code: TreeCode, mask: bytes | None, seed: bytes
+) -> tuple[bytes, bytes]:
+    """`enroll`, with all its randomness drawn from `seed`."""
+    blocks, size = _blocks(population.rank)
+    salt = expand(b"salt" + seed, (16,), "u1").tobytes()
+    digits = expand(b"message" + seed, (len(code.bits),), "<u2") % 2 ** np.array(code.bits)
+    message = digits.astype("<u2").tobytes()
+
+    # Padding with zeros would let an attacker rule out every codeword that does not turn back to zeros there.
+    padding = normals(b"padding" + seed, (blocks * size - population.rank,))
+    sources = _deal(np.concatenate([population.whiten(vector), padding]), blocks)
+    rotations = rotations_onto(sources, _deal(code.codewords(digits[None])[0], blocks), b"rotations" + seed)
+    if mask:
+        rotations = rotations @ _mask_rotations(salt, mask, blocks, size)
+    lengths = np.linalg.norm(sources, axis=1) / math.sqrt(size)
+    steps = np.rint(4096 * (np.log2(lengths.clip(2**-8, 2**7.99)) + 8)).astype("<u2")
+
+    parts = [_HEADER.pack(salt, len(code.bits)), *map(_DIGIT.pack, code.bits, code.chunks)]
+    parts.append((steps ^ _length_pad(salt, message, mask, blocks)).astype("<u2").tobytes())
+    parts.append(np.rint(rotations * _ONE).astype("<i2").tobytes())
+    return b"".join(parts), message
+
+
+@dataclass(frozen=True, repr=False)
+class Sketch:
+    """A parsed sketch, with the mask taken off. Under a wrong mask it behaves as a stranger's sketch does."""
+
+    population: Population
+    code: TreeCode
+    rotations: np.ndarray  # (blocks, size, size)
+    hidden_lengths: np.ndarray  # (blocks,), under a pad that only the message gives
+    salt: bytes
+    mask: bytes | None
+
+    @classmethod
+    def from_bytes(cls, sketch: bytes, model: "Model", mask: bytes | None) -> "Sketch":
+        blocks, size = _blocks(model.population.rank)
+        if len(sketch) < _HEADER.size:
+            raise BadFile("the sketch is cut short")
+        salt, digits = _HEADER.unpack_from(sketch)
+        start = _HEADER.size + digits * _DIGIT.size
+        if not 1 <= digits <= MAX_DIGITS or len(sketch) != start + 2 * blocks * (1 + size**2):
+            raise BadFile("the sketch's size does not fit its model")
+        bits, chunks = zip(*_DIGIT.iter_unpack(sketch[_HEADER.size : start]), strict=True)
+        if max(bits) > MAX_DIGIT_BITS or sum(chunks) != blocks * size:
+            raise BadFile("the sketch's code does not fit its model")
+        lengths = np.frombuffer(sketch, "<u2", blocks, start)
+        rotations = np.frombuffer(sketch, "<i2", offset=start + 2 * blocks).reshape(blocks, size, size)
+        rotations = rotations / np.float32(_ONE)
+        if mask:
+            rotations = rotations @ _mask_rotations(salt, mask, blocks, size).swapaxes(1, 2).astype(np.float32)
+        return cls(model.population, TreeCode(bits, chunks), rotations, lengths, salt, mask)
+
+    def candidates(self, probe: np.ndarray) -> list[bytes]:
+        """The messages that this embedding most probably stands for, best first."""
+        received = self.rotate(self.population.whiten(probe, power=0))
+        return [digits.tobytes() for digits in self.code.decode(received, CANDIDATES).astype("<u2")]
+
+    def prototype(self, message: bytes) -> np.ndarray:
+        """The enrolled unit vector, if this is the right message."""
+        blocks, size, _ = self.rotations.shape
+        steps = self.hidden_lengths ^ _length_pad(self.salt, message, self.mask, blocks)
+        lengths = np.exp2(steps / 4096 - 8).astype(np.float32)
+        direction = self.guesses(np.frombuffer(message, "<u2")[None])[0]
+        vector = self.population.colour(direction * np.resize(lengths, len(direction)))
+        return vector / np.linalg.norm(vector)
+
+    def rotate(self, whitened: np.ndarray) -> np.ndarray:
+        """From whitened coordinates to those of the codewords."""
+        blocks, size, _ = self.rotations.shape
+        padded = np.zeros(blocks * size, np.float32)
+        padded[: len(whitened)] = whitened
+        return (self.rotations @ _deal(padded, blocks)[..., None])[..., 0].T.ravel()
+
+    def guesses(self, messages: np.ndarray) -> np.ndarray:
+        """(n, digits) to the whitened prototypes (n, rank) that they stand for, but for the blocks' lengths."""
+        blocks, size, _ = self.rotations.shape
+        targets = self.code.codewords(messages).reshape(-1, size, blocks).transpose(2, 0, 1)
+        targets = targets / np.sqrt(np.square(targets).mean(axis=2, keepdims=True))
+        return (targets @ self.rotations).transpose(1, 2, 0).reshape(len(messages), -1)[:, : self.population.rank]
+
+
+def _blocks(rank: int) -> tuple[int, int]:
+    """The number and size of the blocks. One rotation of everything would outgrow a megabyte at great widths."""
+    largest = rank if rank <= 128 else min(32, 460_000 // rank)
+    blocks = -(-rank // largest)
+    return blocks, -(-rank // blocks)
+
+
+def _deal(vector: np.ndarray, blocks: int) -> np.ndarray:
+    """Deal coordinates to blocks in turn, so that each gets its share of strong and weak ones: (blocks, size)."""
+    return vector.reshape(-1, blocks).T
+
+
+def _mask_rotations(salt: bytes, mask: bytes, blocks: int, size: int) -> np.ndarray:
+    return random_rotations(b"neural-vault mask" + salt + mask, blocks, size)
+
+
+def _length_pad(salt: bytes, message: bytes, mask: bytes | None, blocks: int) -> np.ndarray:
+    """The mask is mixed in, or plausible lengths would confirm a message without the passphrase."""
+    return expand(b"neural-vault lengths" + salt + message + (mask or b""), (blocks,), "<u2")
