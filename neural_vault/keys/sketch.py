@@ -15,16 +15,15 @@ import numpy as np
 from neural_vault.errors import BadFile
 from neural_vault.keys.expand import expand, normals
 from neural_vault.keys.rotations import random_rotations, rotations_onto
-from neural_vault.keys.sizing import choose_code
-from neural_vault.keys.tree_code import TreeCode
+from neural_vault.keys.sizing import choose_bits, shape_code
+from neural_vault.keys.tree_code import MAX_DIGIT_BITS, MAX_DIGITS, TreeCode
 from neural_vault.scoring.population import Population
 
 if TYPE_CHECKING:
     from neural_vault.scoring.model import Model
     from neural_vault.scoring.prototypes import Prototype
 
-CANDIDATES = 128  # messages that one reading may try
-MAX_DIGITS, MAX_DIGIT_BITS = 16, 10
+CANDIDATES = 512  # messages that one reading may try
 
 _HEADER = struct.Struct("<16sB")  # salt, number of digits
 _DIGIT = struct.Struct("<BH")  # bits, chunk
@@ -33,7 +32,8 @@ _ONE = 32767  # a rotation's entries are stored as multiples of 1 / _ONE
 
 def enroll(model: "Model", prototype: "Prototype", fmr: float, mask: bytes | None) -> tuple[bytes, bytes]:
     """A new sketch of the prototype, and the random message that it hides."""
-    code = choose_code(model, float(prototype.count), fmr, math.prod(_blocks(model.population.rank)))
+    rank = model.population.rank
+    code = shape_code(choose_bits(model.calibration, float(prototype.count), fmr, rank), math.prod(_blocks(rank)))
     return _enroll(model.population, prototype.vector, code, mask, secrets.token_bytes(32))
 
 
