@@ -6,11 +6,20 @@ from collections.abc import Callable, Sequence
 
 import typer
 
+from neural_vault.cli import gallery, metrics, vault
 from neural_vault.cli.groups import with_groups
 from neural_vault.errors import NeuralVaultError, NoMatch
 from neural_vault.progress import log
 
-COMMANDS: dict[str, Callable[..., None]] = {}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "enroll": vault.enroll,
+    "key": vault.key,
+    "refresh": vault.refresh,
+    "recovery-code": vault.recovery_code,
+    "revoke": vault.revoke,
+    "list": vault.members,
+    "metrics": metrics.metrics,
+}
 
 app = typer.Typer(
     help="Turn recordings of a person into a key, and get it back from a new recording.",
@@ -21,6 +30,7 @@ app = typer.Typer(
 )
 for name, command in COMMANDS.items():
     app.command(name)(with_groups(command))
+app.add_typer(gallery.app, name="gallery")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
