@@ -5,7 +5,6 @@ prototype. A list of n candidates finds a message of k bits when that exceeds ab
 """
 
 import math
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,33 +14,30 @@ from neural_vault.keys.tree_code import TreeCode
 if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
 
-MIN_BITS, MAX_BITS = 12, 96
+MIN_BITS, MAX_BITS = 12, 80
 HEAD_BITS, DIGIT_BITS = 10, 4
+USUAL_COUNT = 4  # windows in the enrolments behind the calibration's genuine cosines
 
 
-def choose_bits(calibration: "Calibration", count: float, fmr: float, rank: int) -> int:
-    """The message length for a prototype of `count` windows, in `rank` whitened coordinates."""
-    # The lowest threshold is that of a one-window probe. It and the spread of impostors are on Fisher's z.
-    rates = np.array([0.5, 0.05, fmr])
-    middle, high, threshold = np.arctanh(calibration.threshold(-np.log10(rates), count, 1).clip(-0.999999, 0.999999))
-    spread = (high - middle) / NormalDist().inv_cdf(0.95)
-    dimension = min(rank, 2.5 + 1 / max(spread, 1e-6) ** 2)
-
-    # Where even the worst genuine readings lie far above the threshold, keep half of their information in reserve.
-    # A short enrolment is a noisier one, and lowers them all.
+def choose_bits(calibration: "Calibration", count: float, fmr: float, dimension: float) -> int:
+    """The message length for a prototype of `count` windows, in a population of this effective dimension."""
+    # A one-window probe has the lowest threshold.
+    impostor, threshold = calibration.threshold(-np.log10([0.5, fmr]), count, 1)
+    # A short enrolment is a noisier one, and lowers every genuine cosine.
     worst = max(0.0, float(np.quantile(calibration.genuine(), 0.01)))
-    worst *= math.sqrt((worst + (1 - worst) / 4) / (worst + (1 - worst) / min(count, 4)))
-    available = max(
-        information(threshold - middle, dimension),
-        information(math.atanh(min(worst, 0.999999)) - middle, dimension) / 2,
-    )
+    worst *= math.sqrt((worst + (1 - worst) / USUAL_COUNT) / (worst + (1 - worst) / min(count, USUAL_COUNT)))
+    at_threshold, at_worst = (information((c - impostor) / (1 - impostor), dimension) for c in (threshold, worst))
+    # Where even the worst genuine readings lie far above the threshold, use half of their information. The rest is
+    # in reserve for another day and a changed body.
+    available = max(at_threshold, at_worst / 2)
     # Simulated: 97% of readings with just this information decode. Long codes lose some to the beam's pruning.
-    bits = min(available + 6, 21 + (available - 15) / 1.4)
+    bits = min(available + 6, 21 + (available - 15) / 1.5)
     return int(np.clip(bits, MIN_BITS, MAX_BITS))
 
 
-def information(z: float, dimension: float) -> float:
-    """-log2 of the share of a sphere on which Fisher's z of the cosine with a given point is at least `z`."""
+def information(cosine: float, dimension: float) -> float:
+    """-log2 of the share of a sphere whose cosine with a given point is at least this; 1 for a negative cosine."""
+    z = math.atanh(min(max(cosine, 0), 1 - 1e-9))
     power = max(dimension - 1, 0.5)  # the density of z is proportional to cosh(z) ** -power
     steps = np.linspace(0, 30 / power + 8 / math.sqrt(power), 2000)
 
@@ -49,7 +45,7 @@ def information(z: float, dimension: float) -> float:
         heights = -power * np.logaddexp(start + steps, -start - steps)
         return heights[0] + math.log(np.trapezoid(np.exp(heights - heights[0])))
 
-    return 1 + (log_area(0) - log_area(max(z, 0))) / math.log(2)
+    return 1 + (log_area(0) - log_area(z)) / math.log(2)
 
 
 def shape_code(bits: int, length: int) -> TreeCode:

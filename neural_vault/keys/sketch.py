@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from neural_vault.scoring.prototypes import Prototype
 
 CANDIDATES = 512  # messages that one reading may try
+# A probe is whitened only a little, as the power of each variance. Full whitening (0.5) would amplify its noise.
+PROBE_WHITENING = 0.125
 
 _HEADER = struct.Struct("<16sB")  # salt, number of digits
 _DIGIT = struct.Struct("<BH")  # bits, chunk
@@ -32,8 +34,8 @@ _ONE = 32767  # a rotation's entries are stored as multiples of 1 / _ONE
 
 def enroll(model: "Model", prototype: "Prototype", fmr: float, mask: bytes | None) -> tuple[bytes, bytes]:
     """A new sketch of the prototype, and the random message that it hides."""
-    rank = model.population.rank
-    code = shape_code(choose_bits(model.calibration, float(prototype.count), fmr, rank), math.prod(_blocks(rank)))
+    bits = choose_bits(model.calibration, float(prototype.count), fmr, model.population.effective_dimension)
+    code = shape_code(bits, math.prod(_blocks(model.population.rank)))
     return _enroll(model.population, prototype.vector, code, mask, secrets.token_bytes(32))
 
 
@@ -93,7 +95,7 @@ class Sketch:
 
     def candidates(self, probe: np.ndarray) -> list[bytes]:
         """The messages that this embedding most probably stands for, best first."""
-        received = self.rotate(self.population.whiten(probe, power=0))
+        received = self.rotate(self.population.whiten(probe, PROBE_WHITENING))
         return [digits.tobytes() for digits in self.code.decode(received, CANDIDATES).astype("<u2")]
 
     def prototype(self, message: bytes) -> np.ndarray:
