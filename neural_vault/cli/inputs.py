@@ -1,9 +1,10 @@
 """The options that say how to read DATA and SAMPLES."""
 
+import csv
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,23 +13,54 @@ if TYPE_CHECKING:
 
     from neural_vault.data.dataset import Dataset, Layout
 
+_LISTS = ("ignore", "channels", "only", "without", "only_session")
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
 
 @dataclasses.dataclass
 class Reading:
-    """How to read the user's files."""
+    """How to read the user's files. A list may be given with commas, or by repeating its option."""
 
-    kind: Annotated[str | None, typer.Option(help="features, connectome, fmri, eeg, ecg or series.")] = None
+    kind: Annotated[str | None, _option("KIND", "features, connectome, fmri, eeg, ecg or series.")] = None
+    person: Annotated[str | None, _option("COLUMN", "The column that names the people.")] = None
+    session: Annotated[str | None, _option("COLUMN", "The column that names the sessions.")] = None
+    ignore: Annotated[list[str] | None, _option("A,B", "Columns or channels to leave out.")] = None
+    channels: Annotated[list[str] | None, _option("A,B", "The only columns or channels to use.")] = None
+    only: Annotated[list[str] | None, _option("A,B", "Read only these people.")] = None
+    without: Annotated[list[str] | None, _option("A,B", "Leave out these people.")] = None
+    only_session: Annotated[list[str] | None, _option("A,B", "Read only these sessions.")] = None
+    start: Annotated[float | None, _option("SECONDS", "Use each recording from this time.")] = None
+    stop: Annotated[float | None, _option("SECONDS", "Use each recording up to this time.")] = None
+    sample_rate: Annotated[float | None, _option("HZ", "The rate of files that do not state it.")] = None
+    units: Annotated[str | None, _option("V|mV|uV", "The unit of EEG or ECG files that do not state it.")] = None
+    time_axis: Annotated[str | None, _option("rows|columns", "Where time runs in a series.")] = None
+    atlas: Annotated[Path | None, _option("FILE", "The label image that turns NIfTI volumes into regions.")] = None
+    variable: Annotated[str | None, _option("NAME", "The array of an .npz or .mat, or a workbook's sheet.")] = None
+
+    def _options(self) -> dict[str, Any]:
+        options = dataclasses.asdict(self)
+        return options | {name: [part for text in options[name] or () for part in _split(text)] for name in _LISTS}
 
     def dataset(self, path: Path, kind: str | None = None, layout: "Layout | None" = None) -> "Dataset":
         from neural_vault.data.load import load
 
-        return load(path, kind=self.kind or kind, layout=layout)
+        return load(path, layout=layout, **self._options() | {"kind": self.kind or kind})
 
     def samples(self, paths: Sequence[Path], layout: "Layout") -> "np.ndarray":
         from neural_vault.data.load import load_samples
 
-        return load_samples(paths, layout, kind=self.kind)
+        return load_samples(paths, layout, **self._options())
 
     def anything(self, paths: Sequence[Path], layout: "Layout") -> "Dataset":
         """Cohorts or unlabelled sample files; a sample that names no person is labelled with its file."""
-        return self.dataset(paths[0], layout=layout)
+        from neural_vault.data.load import load
+
+        return load(paths, unlabelled=True, layout=layout, **self._options())
+
+
+def _split(text: str) -> list[str]:
+    """As a CSV row, so that a name with a comma can be quoted."""
+    return next(csv.reader([text], skipinitialspace=True), [])

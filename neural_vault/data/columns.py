@@ -1,0 +1,57 @@
+"""Columns that describe a sample and are no part of it: labels, counters and clocks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from neural_vault.data.contents import Options
+from neural_vault.data.names import plain
+
+
+def _with_ids(*names: str) -> set[str]:
+    return {name + ending for name in names for ending in ("", "id", "index", "no", "number", "name")}
+
+
+# By their `plain` spelling. A role's sets are tried in order.
+PERSON = ({"person"}, _with_ids("person", "subject", "subj", "sub", "participant", "patient", "user", "identity"))
+MAYBE_PERSON = ({"video", "speaker"}, {"name", "label", "class", "id"})  # unless every row has its own
+SESSION = ({"session"}, _with_ids("session", "ses", "visit"))
+PATH = ({"path"}, {"file", "filename", "filepath"})
+CLOCKS = {"time": None, "times": 1.0, "timesec": 1.0, "seconds": 1.0, "timems": 1e-3, "timestamp": None}  # unit, s
+STEPS = {"timestep", "timepoint", "frame", "volume", "subbrick"}
+ROW_NAMES = {"region", "roi", "parcel", "node", "channel", "electrode"}
+COUNTERS = _with_ids("row", "rep", "repetition", "trial", "run", "sample", "epoch", "fold", "split", "recording")
+COUNTERS |= {"index", "idx", "level0", "indexlevel0", "unnamed0", "unnamed01"}
+
+_LABELS = set().union(*PERSON, *MAYBE_PERSON, *SESSION, *PATH, CLOCKS, ROW_NAMES, COUNTERS, STEPS - {"volume"})
+
+
+def is_label(name: str, options: Options) -> bool:
+    """Whether a column's name shows that it holds no measurement."""
+    spelt = plain(name)
+    if spelt and any(spelt == plain(given) for given in (options.person, options.session) if given):
+        return True
+    return spelt in _LABELS and spelt not in map(plain, options.wanted)
+
+
+def counters(numbers: np.ndarray, groups: Sequence[np.ndarray]) -> list[int]:
+    """The columns that count rows, in any order, through the table or within each group of one of the groupings."""
+    if len(numbers) < 4:
+        return []
+    whole = np.flatnonzero((numbers[:64] % 1 == 0).all(axis=0))
+    codes = [np.unique(group, return_inverse=True)[1] for group in groups] if len(whole) else []
+    return [int(column) for column in whole if _counts(numbers[:, column], [np.zeros(len(numbers)), *codes])]
+
+
+def _counts(values: np.ndarray, groups: list[np.ndarray]) -> bool:
+    steps = np.diff(values)
+    if len(values) >= 12 and ((steps > 0).all() or (steps == 1).mean() > 0.75):  # rows may have been dropped
+        return True
+    if (values >= 0).all() and (steps == 1).any() and ((steps == 1) | (values[1:] == values[0])).all():  # it restarts
+        return bool((steps == 1).mean() >= 0.5)
+    for group in groups:
+        order = np.lexsort((values, group))
+        within = np.diff(values[order])[np.diff(group[order]) == 0]
+        if len(within) >= 6 and (within == 1).all():
+            return True
+    return False

@@ -1,0 +1,54 @@
+"""CSV, TSV and AFNI's .1D, with any usual separator."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from neural_vault.data.contents import Contents, Options
+from neural_vault.data.grid import HEAD, read_grid
+from neural_vault.data.tables import interpret
+from neural_vault.errors import BadInput
+
+MAX_LINE = 2**24  # characters
+
+
+def _separator(head: list[str]) -> str:
+    """The one that cuts the most lines into as many cells as the last lines have. A comma may also mark decimals."""
+    lines = [line for line in head if line.strip()]
+
+    def agreeing(separator: str) -> int:
+        cuts = [re.sub(r'"[^"]*"', "", line).rstrip().rstrip(separator).count(separator) for line in lines]
+        return cuts.count(max(cuts[-2:])) if any(cuts[-2:]) else 0
+
+    best = max("\t;,", key=agreeing)
+    if agreeing(best):
+        return best
+    return next((mark for mark in "\t;," if lines and lines[-1].rstrip("\r\n").endswith(mark)), " ")
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().removeprefix("# ").replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def read(path: Path, options: Options) -> Contents:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head: list[str] = []
+            while len(head) < HEAD and (line := file.readline(MAX_LINE)):
+                if len(line) == MAX_LINE:
+                    raise BadInput(f"too large: a line has more than {MAX_LINE:,} characters")
+                head.append(line)
+            rows = _rows(chain(head, file), _separator(head))
+            table = read_grid(rows, options)
+    except UnicodeDecodeError as error:
+        raise BadInput("it is not UTF-8 text; save it again as CSV UTF-8") from error
+    except csv.Error as error:
+        raise BadInput(f"line {rows.line_num}: a quote is misplaced or never closed ({error})") from error  # type: ignore[attr-defined]
+    contents = interpret(table, path, options)
+    if path.suffix.lower() == ".1d" and len(table.rows) > table.numbers.shape[1] > 1 and contents.time_axis is None:
+        contents.time_axis = 0  # AFNI's convention, but wide files often break it
+    return contents
