@@ -22,14 +22,19 @@ def secret_text(what: str, file: Path | None, ask: bool, *, confirm: bool = Fals
     try:
         if file:
             with file.open(encoding="utf-8-sig") as stream:
-                return stream.read(MAX_SECRET_FILE).rstrip("\n")
-        text = getpass.getpass(f"{what.capitalize()}: ") if ask else None
+                text = stream.read(MAX_SECRET_FILE).rstrip("\n")
+        elif ask:
+            text = getpass.getpass(f"{what.capitalize()}: ")
+        else:
+            return None
         if ask and confirm and getpass.getpass("The same again: ") != text:
             raise BadInput(f"the {what} was not the same both times")
     except (EOFError, UnicodeDecodeError):  # the latter would quote what it read
         raise BadInput(f"no {what} could be read as UTF-8 text") from None
     except OSError as error:  # the path is left out, in case the secret itself was typed there
         raise BadInput(f"cannot read the {what} file: {error.strerror}") from None
+    if not text:
+        raise BadInput(f"the {what} is empty")
     return text
 
 

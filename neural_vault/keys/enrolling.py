@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neural_vault.data.dataset import Layout, Samples
 from neural_vault.errors import BadInput
-from neural_vault.keys.store import PathTaken
+from neural_vault.keys.store import PathTaken, checked_name
 from neural_vault.keys.vault import DEFAULT_FMR, DEFAULT_MIN_RECOVERY, Vault
 from neural_vault.scoring.model import Model
 
@@ -30,6 +30,10 @@ def enroll_at(
     if not path.exists():
         if model is None or samples is None:
             raise BadInput(f"there is no vault at {path}; give --model to create one")
+        # Fail before a secret is made, or its one announcement would be lost beside the error.
+        checked_name(name)
+        checked_name(purpose, "purpose")
+        model.enrollment(samples)
         settings = DEFAULT_FMR if fmr is None else fmr, DEFAULT_MIN_RECOVERY if min_recovery is None else min_recovery
         # If another process creates the vault first, join that one.
         with suppress(PathTaken), Vault.creating(path, model, None, *settings) as vault:

@@ -49,7 +49,7 @@ def secret_for_new_store(kind: str, secret: bytes | None) -> bytes:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with new_file(path) as scratch:
                 scratch.write_bytes(secrets.token_bytes(SECRET_BYTES))
-            log.warning("Made the secret file %s. Back it up, apart from the %s: it cannot open without.", path, kind)
+            log.warning("Made the secret file %s. Back it up separately: the %s is useless without it.", path, kind)
     return existing_secret(kind, secret)
 
 
