@@ -1,0 +1,47 @@
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neural_vault.scoring import search
+from neural_vault.scoring.prototypes import Prototype
+
+SHAPES = {
+    "even": lambda rng, shape: rng.normal(size=shape),
+    "bunched": lambda rng, shape: 3 + rng.normal(size=shape),
+    "spiky": lambda rng, shape: rng.standard_cauchy(shape),
+    "tied": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
+    "in one band": lambda rng, shape: (np.arange(shape[1]) < search.BAND) + rng.normal(0, 0.02, shape),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@given(
+    seed=st.integers(0, 10**6),
+    size=st.sampled_from([1, 4, 50, 1003]),
+    width=st.sampled_from([2, 9, 40, 64, 70]),
+    probes=st.sampled_from([1, 2, 7]),
+    k=st.integers(1, 6),
+    counts=st.sampled_from([(4,), (1, 2.5, 30)]),
+)
+def test_search_finds_what_scoring_everyone_would(model, shape, seed, size, width, probes, k, counts):
+    rng = np.random.default_rng(seed)
+
+    def draw(n):
+        vectors = SHAPES[shape](rng, (n, width))
+        return Prototype((vectors / np.linalg.norm(vectors, axis=1)[:, None]).astype(np.float32), rng.choice(counts, n))
+
+    members, readings = draw(size), draw(probes)
+    with patch.multiple(search, RUN=8, BATCH=4, COARSE_ROWS=0):
+        rows, scores = search.Index(members, model.calibration).search(readings, k)
+    cosines = readings.vector @ members.vector.T
+
+    def score(change):
+        return model.calibration.score(cosines + change, members.count, readings.count[:, None])
+
+    low, high = score(-1e-6), score(1e-6)  # float32 sums depend on their order
+    assert all(len(set(own)) == min(k, size) for own in rows)
+    assert (np.take_along_axis(low, rows, 1) <= scores).all() and (scores <= np.take_along_axis(high, rows, 1)).all()
+    assert (scores >= -np.sort(-low)[:, :k]).all()
