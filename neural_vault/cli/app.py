@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from neural_vault.cli import gallery, metrics, vault
+from neural_vault.cli import benchmark, gallery, metrics, vault
 from neural_vault.cli.groups import with_groups
 from neural_vault.errors import NeuralVaultError, NoMatch
 from neural_vault.progress import log
 
 COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": benchmark.demo,
     "enroll": vault.enroll,
     "key": vault.key,
     "refresh": vault.refresh,
@@ -19,6 +20,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "revoke": vault.revoke,
     "list": vault.members,
     "metrics": metrics.metrics,
+    "benchmark": benchmark.benchmark,
 }
 
 app = typer.Typer(

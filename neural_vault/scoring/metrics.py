@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from neural_vault.errors import BadInput, NotEnoughData
 
+USUAL_FMRS = (1e-2, 1e-3)
+
 
 class InvertedScores(UserWarning):
     """Impostors clearly outscore genuine probes, so the scores are probably of the other polarity."""
@@ -73,6 +75,11 @@ class Rates:
         allowed = int(fmr * len(self.impostor) + 1e-9)
         return self.above(self.impostor[-1 - allowed])
 
+    def grid(self, points: int) -> np.ndarray:
+        """Ascending thresholds that are dense where either rate is small, and include every score if there are few."""
+        top, bottom = (np.geomspace(1, len(s), points).round().astype(int) for s in (self.impostor, self.genuine))
+        return np.union1d(self.impostor[-top], self.genuine[bottom - 1])
+
     def auc(self) -> float:
         """The chance that a genuine score beats an impostor's, a tie counting half."""
         beaten = sum(self.impostor.searchsorted(self.genuine, side).mean() for side in ("left", "right"))
@@ -118,7 +125,7 @@ def compute_roc_from_scores(
 
 
 def summarise(
-    genuine: ArrayLike, impostor: ArrayLike, distance: bool = False, fmrs: Sequence[float] = (1e-2, 1e-3)
+    genuine: ArrayLike, impostor: ArrayLike, distance: bool = False, fmrs: Sequence[float] = USUAL_FMRS
 ) -> dict[str, Any]:
     """The usual figures of a matcher. Thresholds are in the scores' own units; d-prime is None if one is infinite."""
     if not all(0 < fmr < 1 for fmr in fmrs):

@@ -1,12 +1,15 @@
 """Detection error trade-off (DET) curves."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neural_vault.errors import BadInput
+from neural_vault.files import StrPath, replacing
 from neural_vault.scoring.metrics import Rates
 
 if TYPE_CHECKING:
@@ -28,8 +31,7 @@ def det_curves(ax: "Axes", curves: Mapping[str, tuple[ArrayLike, ArrayLike]], di
         min(0.5 / max(len(each.genuine) for each in rates.values()), 0.005),
     ]
     for label, each in rates.items():
-        top, bottom = (np.geomspace(1, len(s), POINTS).round().astype(int) for s in (each.impostor, each.genuine))
-        thresholds = np.union1d(each.impostor[-top], each.genuine[bottom - 1])
+        thresholds = each.grid(POINTS)
         corners = np.stack([each.at(thresholds), each.at(thresholds, strictly=True)], axis=2).reshape(2, -1)
         x, y = (_probit(np.clip(rate, floor, 1 - floor)) for rate, floor in zip(corners, floors, strict=True))
         ax.plot(x, y, label=label)
@@ -44,3 +46,15 @@ def det_curves(ax: "Axes", curves: Mapping[str, tuple[ArrayLike, ArrayLike]], di
     ax.grid(alpha=0.3)
     for text in ax.legend(ax.lines[-1 - len(rates) : -1], list(rates)).get_texts():
         text.set_parse_math(False)
+
+
+def save_det(path: StrPath, curves: Mapping[str, tuple[ArrayLike, ArrayLike]], distance: bool = False) -> None:
+    """Write `det_curves` as a picture, in the format that the suffix names."""
+    from matplotlib.figure import Figure
+
+    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise BadInput(f"the plot's name must end in .png, .pdf or .svg: {path}")
+    figure = Figure(figsize=(5, 4.5), layout="constrained")
+    det_curves(figure.subplots(), curves, distance)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=200)

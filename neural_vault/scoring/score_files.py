@@ -1,13 +1,143 @@
 """Score files in the forms that other biometrics software reads and writes."""
 
 import csv
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neural_vault.errors import BadInput
 from neural_vault.files import StrPath, replacing
+from neural_vault.scoring.intervals import eer_interval
+from neural_vault.scoring.metrics import USUAL_FMRS, summarise
+from neural_vault.scoring.score_text import ScoreText, parse_score
 
 BOB_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id", "score")
+PEOPLE_COLUMNS = [("probe_subject_id", "bio_ref_subject_id"), ("real_id", "claimed_id")]
+HEADERLESS = {
+    2: ["label", "score"],
+    4: ["claimed_id", "real_id", "test_label", "score"],
+    5: ["claimed_id", "model_label", "real_id", "test_label", "score"],
+}
+GENUINE_LABELS = ("1", "+1", "1.0", "true", "genuine", "target")
+IMPOSTOR_LABELS = ("-1", "0", "-1.0", "0.0", "false", "impostor", "imposter", "nontarget")
+MAX_MATRIX_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The contents of a score file, with one entry for each comparison. A NaN score is a failure to acquire."""
+
+    scores: np.ndarray
+    is_genuine: np.ndarray
+    people: np.ndarray | None = None  # (2, n) numbers of the probe's and the reference's person
+
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        """(genuine, impostor) scores, without the failures."""
+        acquired = ~np.isnan(self.scores)
+        return self.scores[acquired & self.is_genuine], self.scores[acquired & ~self.is_genuine]
+
+    def figures(self, distance: bool = False, fmrs: Sequence[float] = USUAL_FMRS) -> dict[str, Any]:
+        """What `summarise` gives, with the counts behind it and a 95% interval for the EER."""
+        genuine, impostor = self.split()
+        figures = summarise(genuine, impostor, distance, fmrs)
+        acquired = ~np.isnan(self.scores)
+        people = None if self.people is None else self.people[:, acquired]
+        return {
+            "genuine": len(genuine),
+            "impostor": len(impostor),
+            "failed_to_acquire": int((~acquired).sum()),
+            "eer_interval_percent": eer_interval(self.scores[acquired], self.is_genuine[acquired], people, distance),
+            "resampled": "scores" if people is None else "people",
+        } | figures
+
+
+def read_scores(path: StrPath, impostor_path: StrPath | None = None) -> Comparisons:
+    """Read a labelled score file or a square matrix; or, given two paths, genuine and impostor scores."""
+    path = Path(path)
+    if impostor_path is not None:
+        genuine, impostor = _read_list(path), _read_list(Path(impostor_path))
+        return Comparisons(np.r_[genuine, impostor], np.repeat([True, False], [len(genuine), len(impostor)]))
+    return _read_matrix(path) if _is_array(path) else _read_table(path)
+
+
+def _read_table(path: Path) -> Comparisons:
+    text = ScoreText(path, labelled=True)
+    names = text.header or HEADERLESS.get(text.width, [])
+    for probe, reference in PEOPLE_COLUMNS:
+        if probe in names and reference in names:
+            person = _numbering()
+            probes, references, scores = text.read(
+                {names.index(probe): person, names.index(reference): person, names.index("score"): parse_score}
+            )
+            return Comparisons(scores, probes == references, np.array([probes, references], np.int32))
+    if "label" in names or len(names) == 2:
+        label = names.index("label") if "label" in names else 1 - names.index("score")
+        labels, scores = text.read({label: _is_genuine, names.index("score"): parse_score})
+        return Comparisons(scores, labels == 1)
+    raise BadInput(
+        f"{path}: nothing in its {text.width} column(s) tells genuine from impostor. Expected a header with score and "
+        "either label or probe_subject_id and bio_ref_subject_id; or 2, 4 or 5 columns that end with the score; "
+        "or a file of genuine scores followed by one of impostor scores"
+    )
+
+
+def _numbering() -> Callable[[str], int]:
+    """A parser that gives each person's name a number, so that millions of rows need no strings kept."""
+    numbers: dict[str, int] = {}
+
+    @cache
+    def number(cell: str) -> int:
+        if not cell.strip():
+            raise ValueError("a person's name is empty")
+        return numbers.setdefault(cell.strip(), len(numbers))
+
+    return number
+
+
+@cache
+def _is_genuine(cell: str) -> bool:
+    label = cell.strip().lower()
+    if label not in GENUINE_LABELS + IMPOSTOR_LABELS:
+        raise ValueError("a label must be 1 or genuine, or else -1, 0 or impostor")
+    return label in GENUINE_LABELS
+
+
+def _read_list(path: Path) -> np.ndarray:
+    if _is_array(path):
+        return _read_array(path).ravel()
+    text = ScoreText(path, labelled=False)
+    return text.read({text.header.index("score") if text.header else text.width - 1: parse_score})[0]
+
+
+def _read_matrix(path: Path) -> Comparisons:
+    scores = _read_array(path)
+    if scores.ndim != 2 or scores.shape[0] != scores.shape[1]:
+        raise BadInput(f"{path}: expected a square matrix with genuine scores on its diagonal, not {scores.shape}")
+    people = np.indices(scores.shape, np.int32).reshape(2, -1)
+    return Comparisons(scores.ravel(), people[0] == people[1], people)
+
+
+def _is_array(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz")
+
+
+def _read_array(path: Path) -> np.ndarray:
+    try:
+        stored = np.load(path, mmap_mode="r")
+        if isinstance(stored, np.ndarray):
+            return np.array(stored, float)
+        with stored:
+            if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_MATRIX_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_MATRIX_BYTES >> 30} GiB")
+            return stored[stored.files[0] if len(stored.files) == 1 else "scores"].astype(float)
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise BadInput(f"{path} is not an array of scores: {error}") from None
 
 
 def write_bob_csv(
