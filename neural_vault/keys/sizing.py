@@ -14,13 +14,34 @@ from neural_vault.keys.tree_code import TreeCode
 if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
 
-MIN_BITS, MAX_BITS = 12, 80
+MIN_BITS, MAX_BITS = 12, 64
+PLAIN_BITS = 24  # up to here, all information goes into the message
+# Simulated: 97% of readings with k - 6 bits of information decode, up to k = 21. Each further bit of the message
+# needs this many, because the beam sometimes drops the right prefix.
+BEAM_LOSS = 1.5
+MARGIN = 1.4  # left by the dither, since a wide population's effective dimension is poorly known
+MAX_DITHER = 8
 HEAD_BITS, DIGIT_BITS = 10, 4
 USUAL_COUNT = 4  # windows in the enrolments behind the calibration's genuine cosines
 
 
-def choose_bits(calibration: "Calibration", count: float, fmr: float, dimension: float) -> int:
-    """The message length for a prototype of `count` windows, in a population of this effective dimension."""
+def choose_size(calibration: "Calibration", count: float, fmr: float, dimension: float) -> tuple[int, float]:
+    """The bits of the message and the dither's standard deviation, for a prototype of `count` windows.
+
+    Information to spare is spent mostly on dither. An attacker's gain from knowing the population better, or from a
+    second record, falls with the square of the prototype's share of the variance; a reading's only in proportion.
+    """
+    available = _available(calibration, count, fmr, dimension)
+    most = min(available + 6, 21 + (available - 15) / BEAM_LOSS)
+    bits = int(np.clip(min(most, PLAIN_BITS + (most - PLAIN_BITS) / 4), MIN_BITS, MAX_BITS))
+    needed = MARGIN * max(bits - 6, 15 + (bits - 21) * BEAM_LOSS)
+    # Information fixes a squared cosine, which dither lowers by the prototype's share of the variance.
+    squares = [1 - 4 ** (-each / dimension) for each in (available, needed)]
+    return bits, math.sqrt(np.clip(squares[0] / squares[1] - 1, 0, MAX_DITHER**2))
+
+
+def _available(calibration: "Calibration", count: float, fmr: float, dimension: float) -> float:
+    """The information of the weakest reading that has to decode."""
     # A one-window probe has the lowest threshold.
     impostor, threshold = calibration.threshold(-np.log10([0.5, fmr]), count, 1)
     # A short enrolment is a noisier one, and lowers every genuine cosine.
@@ -29,10 +50,7 @@ def choose_bits(calibration: "Calibration", count: float, fmr: float, dimension:
     at_threshold, at_worst = (information((c - impostor) / (1 - impostor), dimension) for c in (threshold, worst))
     # Where even the worst genuine readings lie far above the threshold, use half of their information. The rest is
     # in reserve for another day and a changed body.
-    available = max(at_threshold, at_worst / 2)
-    # Simulated: 97% of readings with just this information decode. Long codes lose some to the beam's pruning.
-    bits = min(available + 6, 21 + (available - 15) / 1.5)
-    return int(np.clip(bits, MIN_BITS, MAX_BITS))
+    return max(at_threshold, at_worst / 2)
 
 
 def information(cosine: float, dimension: float) -> float:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from neural_vault.embedding.vectors import unit
 from neural_vault.errors import BadFile
 from neural_vault.keys.expand import expand, normals
 from neural_vault.keys.rotations import random_rotations, rotations_onto
-from neural_vault.keys.sizing import choose_bits, shape_code
+from neural_vault.keys.sizing import choose_size, shape_code
 from neural_vault.keys.tree_code import MAX_DIGIT_BITS, MAX_DIGITS, TreeCode
 from neural_vault.scoring.population import Population
 
@@ -27,20 +28,20 @@ CANDIDATES = 512  # messages that one reading may try
 # A probe is whitened only a little, as the power of each variance. Full whitening (0.5) would amplify its noise.
 PROBE_WHITENING = 0.125
 
-_HEADER = struct.Struct("<16sB")  # salt, number of digits
+_HEADER = struct.Struct("<16sHB")  # salt, dither in 256ths, number of digits
 _DIGIT = struct.Struct("<BH")  # bits, chunk
 _ONE = 32767  # a rotation's entries are stored as multiples of 1 / _ONE
 
 
 def enroll(model: "Model", prototype: "Prototype", fmr: float, mask: bytes | None) -> tuple[bytes, bytes]:
     """A new sketch of the prototype, and the random message that it hides."""
-    bits = choose_bits(model.calibration, float(prototype.count), fmr, model.population.effective_dimension)
+    bits, dither = choose_size(model.calibration, float(prototype.count), fmr, model.population.effective_dimension)
     code = shape_code(bits, math.prod(_blocks(model.population.rank)))
-    return _enroll(model.population, prototype.vector, code, mask, secrets.token_bytes(32))
+    return _enroll(model.population, prototype.vector, code, round(256 * dither), mask, secrets.token_bytes(32))
 
 
 def _enroll(
-    population: Population, vector: np.ndarray, code: TreeCode, mask: bytes | None, seed: bytes
+    population: Population, vector: np.ndarray, code: TreeCode, dither: int, mask: bytes | None, seed: bytes
 ) -> tuple[bytes, bytes]:
     """`enroll`, with all its randomness drawn from `seed`."""
     blocks, size = _blocks(population.rank)
@@ -48,17 +49,19 @@ def _enroll(
     digits = expand(b"message" + seed, (len(code.bits),), "<u2") % 2 ** np.array(code.bits)
     message = digits.astype("<u2").tobytes()
 
+    secret = _secret(salt, message, mask)
+    whitened = population.whiten(vector) + _dither(secret, dither, population.rank)
     # Padding with zeros would let an attacker rule out every codeword that does not turn back to zeros there.
     padding = normals(b"padding" + seed, (blocks * size - population.rank,))
-    sources = _deal(np.concatenate([population.whiten(vector), padding]), blocks)
+    sources = _deal(np.concatenate([whitened, padding]), blocks)
     rotations = rotations_onto(sources, _deal(code.codewords(digits[None])[0], blocks), b"rotations" + seed)
     if mask:
         rotations = rotations @ _mask_rotations(salt, mask, blocks, size)
     lengths = np.linalg.norm(sources, axis=1) / math.sqrt(size)
     steps = np.rint(4096 * (np.log2(lengths.clip(2**-8, 2**7.99)) + 8)).astype("<u2")
 
-    parts = [_HEADER.pack(salt, len(code.bits)), *map(_DIGIT.pack, code.bits, code.chunks)]
-    parts.append((steps ^ _length_pad(salt, message, mask, blocks)).astype("<u2").tobytes())
+    parts = [_HEADER.pack(salt, dither, len(code.bits)), *map(_DIGIT.pack, code.bits, code.chunks)]
+    parts.append((steps ^ _length_pad(secret, blocks)).astype("<u2").tobytes())
     parts.append(np.rint(rotations * _ONE).astype("<i2").tobytes())
     return b"".join(parts), message
 
@@ -72,6 +75,7 @@ class Sketch:
     rotations: np.ndarray  # (blocks, size, size)
     hidden_lengths: np.ndarray  # (blocks,), under a pad that only the message gives
     salt: bytes
+    dither: int
     mask: bytes | None
 
     @classmethod
@@ -79,7 +83,7 @@ class Sketch:
         blocks, size = _blocks(model.population.rank)
         if len(sketch) < _HEADER.size:
             raise BadFile("the sketch is cut short")
-        salt, digits = _HEADER.unpack_from(sketch)
+        salt, dither, digits = _HEADER.unpack_from(sketch)
         start = _HEADER.size + digits * _DIGIT.size
         if not 1 <= digits <= MAX_DIGITS or len(sketch) != start + 2 * blocks * (1 + size**2):
             raise BadFile("the sketch's size does not fit its model")
@@ -91,7 +95,7 @@ class Sketch:
         rotations = rotations / np.float32(_ONE)
         if mask:
             rotations = rotations @ _mask_rotations(salt, mask, blocks, size).swapaxes(1, 2).astype(np.float32)
-        return cls(model.population, TreeCode(bits, chunks), rotations, lengths, salt, mask)
+        return cls(model.population, TreeCode(bits, chunks), rotations, lengths, salt, dither, mask)
 
     def candidates(self, probe: np.ndarray) -> list[bytes]:
         """The messages that this embedding most probably stands for, best first."""
@@ -100,12 +104,12 @@ class Sketch:
 
     def prototype(self, message: bytes) -> np.ndarray:
         """The enrolled unit vector, if this is the right message."""
-        blocks, size, _ = self.rotations.shape
-        steps = self.hidden_lengths ^ _length_pad(self.salt, message, self.mask, blocks)
+        secret = _secret(self.salt, message, self.mask)
+        steps = self.hidden_lengths ^ _length_pad(secret, len(self.rotations))
         lengths = np.exp2(steps / 4096 - 8).astype(np.float32)
         direction = self.guesses(np.frombuffer(message, "<u2")[None])[0]
-        vector = self.population.colour(direction * np.resize(lengths, len(direction)))
-        return vector / np.linalg.norm(vector)
+        whitened = direction * np.resize(lengths, len(direction)) - _dither(secret, self.dither, len(direction))
+        return unit(self.population.colour(whitened))
 
     def rotate(self, whitened: np.ndarray) -> np.ndarray:
         """From whitened coordinates to those of the codewords."""
@@ -115,7 +119,7 @@ class Sketch:
         return (self.rotations @ _deal(padded, blocks)[..., None])[..., 0].T.ravel()
 
     def guesses(self, messages: np.ndarray) -> np.ndarray:
-        """(n, digits) to the whitened prototypes (n, rank) that they stand for, but for the blocks' lengths."""
+        """(n, digits) to the dithered, whitened prototypes (n, rank) that they stand for, but for the blocks' lengths."""
         blocks, size, _ = self.rotations.shape
         targets = self.code.codewords(messages).reshape(-1, size, blocks).transpose(2, 0, 1)
         targets = targets / np.sqrt(np.square(targets).mean(axis=2, keepdims=True))
@@ -138,6 +142,15 @@ def _mask_rotations(salt: bytes, mask: bytes, blocks: int, size: int) -> np.ndar
     return random_rotations(b"neural-vault mask" + salt + mask, blocks, size)
 
 
-def _length_pad(salt: bytes, message: bytes, mask: bytes | None, blocks: int) -> np.ndarray:
+def _secret(salt: bytes, message: bytes, mask: bytes | None) -> bytes:
     """The mask is mixed in, or plausible lengths would confirm a message without the passphrase."""
-    return expand(b"neural-vault lengths" + salt + message + (mask or b""), (blocks,), "<u2")
+    return salt + message + (mask or b"")
+
+
+def _length_pad(secret: bytes, blocks: int) -> np.ndarray:
+    return expand(b"neural-vault lengths" + secret, (blocks,), "<u2")
+
+
+def _dither(secret: bytes, level: int, rank: int) -> np.ndarray:
+    """Noise that hides the prototype from a search, and that the right message takes off again."""
+    return (level / 256 * normals(b"neural-vault dither" + secret, (rank,))).astype(np.float32)
