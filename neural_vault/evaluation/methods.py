@@ -1,0 +1,95 @@
+"""The methods that the benchmark compares: what a sample becomes under each, and how two of those are compared."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+
+import numpy as np
+
+from neural_vault.embedding.vectors import unit
+from neural_vault.evaluation.key_metrics import hamming, raw_key_to_bitarray
+from neural_vault.evaluation.protocols import Draw, Trial, acquire, at_most, cut
+from neural_vault.keys.derive import derive_key
+
+BIT_METHODS = ("SHA256", "HMAC", "BioHashing", "Neural")
+METHODS = (*BIT_METHODS, "NeuralVault", "Cosine")
+
+BIOHASH_BITS = 128
+NUDGE = 0.05  # added to the first value of a method's input, to measure avalanche
+MAX_FITTED = 1000  # training samples behind the scaler, the rotation and the median
+MAX_ROTATED = 512  # a wider embedding has bits enough without a rotation, whose cost is cubic in the width
+
+Codes = dict[str, np.ndarray]  # for each method, a row of bits or a unit vector for each sample
+
+
+class Methods:
+    """All the methods, fitted on the training samples of one trial."""
+
+    def __init__(self, trial: Trial, rng: np.random.Generator) -> None:
+        self.trial = trial
+        rows = at_most(np.arange(len(trial.training)), MAX_FITTED, rng)
+        samples = at_most(cut(trial.training, rows, trial.model.layout.window)[0].samples, MAX_FITTED, rng)
+        axes = (0,) if trial.model.layout.window is None else (0, 1)  # a signal is standardised by channel
+        self.mean, spread = samples.mean(axes, float), samples.std(axes, float)
+        self.scale = np.where(spread > 0, spread, 1)
+        self.hmac_key = rng.bytes(32)
+        self.projection = rng.standard_normal((samples[0].size, BIOHASH_BITS), np.float32)
+        embeddings, acquired = acquire(trial.model, samples)
+        embeddings = embeddings[acquired]
+        self.rotation = _rotation(embeddings, rng) if embeddings.shape[1] <= MAX_ROTATED else None
+        self.median = np.median(self._rotate(embeddings), axis=0)
+
+    def encode(self, samples: np.ndarray, embeddings: np.ndarray) -> Codes:
+        centred = samples - self.mean.astype(np.float32)
+        standard = (centred / self.scale.astype(np.float32)).reshape(len(samples), -1)
+        return {
+            "SHA256": _keys(standard, lambda row: hashlib.sha256(row.tobytes()).digest()),
+            "HMAC": _keys(standard, lambda row: hmac.digest(self.hmac_key, row.tobytes(), "sha256")),
+            "BioHashing": standard @ self.projection > 0,
+            "Neural": self._rotate(embeddings) > self.median,
+            "NeuralVault": embeddings,
+            "Cosine": unit(centred.reshape(len(samples), -1)),
+        }
+
+    def references(self, draw: Draw, prototypes: np.ndarray) -> Codes:
+        """A person's reference is the code of their mean enrolment sample, or of their prototype."""
+        return self.encode(self._means(draw), prototypes)
+
+    def avalanche(self, draw: Draw, prototypes: np.ndarray) -> dict[str, float]:
+        """The share of a reference key's bits that flip when its input is nudged."""
+        means, nudged = self._means(draw), prototypes.copy()
+        before = self.encode(means, prototypes) | {"NeuralVault": derived_keys(prototypes)}
+        means.reshape(len(means), -1)[:, 0] += NUDGE * self.scale.flat[0]  # NUDGE once standardised
+        nudged[:, 0] += NUDGE
+        after = self.encode(means, nudged) | {"NeuralVault": derived_keys(nudged)}
+        return {name: float(np.mean(before[name] != after[name])) for name in (*BIT_METHODS, "NeuralVault")}
+
+    def _means(self, draw: Draw) -> np.ndarray:
+        return np.stack([self.trial.test.samples[rows].mean(axis=0) for rows in draw.enrollments])
+
+    def _rotate(self, embeddings: np.ndarray) -> np.ndarray:
+        return embeddings if self.rotation is None else embeddings @ self.rotation
+
+
+def similarity(method: str, probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """(probes, references) cosines, or Hamming distances negated so that higher is always more alike."""
+    return -hamming(probes, references) if method in BIT_METHODS else probes @ references.T
+
+
+def derived_keys(embeddings: np.ndarray) -> np.ndarray:
+    """The bits that `derive_key` gives each embedding."""
+    return _keys(embeddings, lambda row: derive_key(row)[0])
+
+
+def _keys(rows: np.ndarray, keygen: Callable[[np.ndarray], bytes]) -> np.ndarray:
+    return np.stack([raw_key_to_bitarray(keygen(row)) for row in rows])
+
+
+def _rotation(embeddings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Iterative quantisation: turn the embeddings towards the corners of a cube, away from where bits are cut."""
+    centred = embeddings - embeddings.mean(axis=0)
+    rotation = np.linalg.qr(rng.standard_normal((centred.shape[1],) * 2, np.float32))[0]
+    for _ in range(20):
+        left, _, right = np.linalg.svd(centred.T @ np.sign(centred @ rotation))
+        rotation = left @ right
+    return rotation

@@ -1,0 +1,50 @@
+"""The files that a benchmark leaves. Each names its protocol, and says so if the data are synthetic."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neural_vault.data.tables import spreadsheet_text
+from neural_vault.evaluation.dashboard import write_figures
+from neural_vault.evaluation.measurement import Measurement
+from neural_vault.evaluation.report import report
+from neural_vault.files import replacing
+from neural_vault.scoring.score_files import write_bob_csv
+
+
+def write_outputs(folder: Path, results: dict[str, Any], folds: list[Measurement], names: np.ndarray) -> None:
+    label = results["protocol"] + "-synthetic" * results["synthetic"]
+    texts = {"results.json": json.dumps(results, indent=1, allow_nan=False), "report.md": report(results)}
+    for name, text in texts.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+    _write_scores(folder / "scores.csv", folds, names, label)
+    _write_errors(folder / "errors.csv", results, label)
+    write_figures(folder, results, folds)
+
+
+def _write_scores(path: Path, folds: list[Measurement], names: np.ndarray, label: str) -> None:
+    """NeuralVault's calibrated scores, which unlike its cosines mean the same in every fold."""
+    kept = [fold.comparisons for fold in folds]
+    ids = [
+        f"{label}/fold-{fold.trial.name}/draw-{draw + 1}/probe-{probe + 1}"
+        for fold in folds
+        for draw, probe in zip(fold.comparisons.draws.tolist(), fold.comparisons.probes.tolist(), strict=True)
+    ]
+    probes = names[np.concatenate([each.probe_people for each in kept])]
+    references = names[np.concatenate([each.reference_people for each in kept])]
+    write_bob_csv(path, probes, references, np.concatenate([each.calibrated for each in kept]), ids)
+
+
+def _write_errors(path: Path, results: dict[str, Any], label: str) -> None:
+    """A row for each person and method, and then for each session and method."""
+    columns = "protocol", "person", "session", "method", "genuine", "impostor", "fnmr", "fmr", "eer_percent"
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, lineterminator="\n")
+        writer.writeheader()
+        for group in ("person", "session"):
+            for row in results[f"per_{group}"]:
+                writer.writerow(row | {"protocol": label, group: spreadsheet_text(row[group])})
