@@ -1,6 +1,6 @@
 """Evidence, from newcomers who match existing members, that a model's calibration does not hold where it is used.
 
-Each newcomer is compared with a few members, and is a hit if they score higher than 1 stranger in 200 would. The
+Each newcomer is compared with a few members, and is a hit if they score as about 1 stranger in 200 would. The
 odds are a likelihood ratio of frequent hits against rare ones, summed over the times at which the trouble may have
 begun. By Ville's inequality, while hits are rare the odds reach ALARM in under 1 store in ALARM, however large.
 """
@@ -64,4 +64,6 @@ def is_hit(calibration: "Calibration", cosines: Sequence[float], scores: Sequenc
     genuine = calibration.genuine()
     if ranked and ranked[-1][0] >= genuine[len(genuine) // 10]:
         ranked.pop()
-    return any(score >= math.log10(len(scores) / CHANCE) for _, score in ranked)
+    # One match that is rare among this many tries, or two that are each rare in a single try.
+    notable = [score for _, score in ranked if score >= -math.log10(CHANCE)]
+    return len(notable) > 1 or any(score >= math.log10(len(scores) / CHANCE) for score in notable)

@@ -67,6 +67,9 @@ class Store:
     def creating(cls, path: StrPath, kind: str, secret: bytes | None) -> Iterator["Store"]:
         """Yield an empty store, which appears at `path` only if the block finishes, and stays usable after it."""
         path = Path(path).absolute()
+        journal = Path(f"{path}-journal")
+        if journal.exists() and not path.exists():  # SQLite would play it back into the new file
+            raise BadInput(f"{journal} is left from an earlier {kind}; put it back beside that file, or delete it")
         try:
             if path.exists():
                 raise FileExistsError

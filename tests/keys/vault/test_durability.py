@@ -96,6 +96,12 @@ def test_a_full_disk_is_an_error_that_loses_no_key(vault, path, sql, other_model
     assert failures > 3
 
 
+def test_a_dead_vaults_journal_is_never_played_into_a_new_one(path, model, secret):
+    Path(f"{path}-journal").write_bytes(b"left by a crash")
+    with pytest.raises(nv.BadInput, match="earlier vault"):
+        nv.Vault.create(path, model, secret)
+
+
 def write_share(path, stored, people, worker):
     """Enrol a share of the people, racing to create the secret, the vault and one name."""
     options = {"model": nv.Model.from_bytes(stored), "fmr": None, "min_recovery": None, "passphrase": None}

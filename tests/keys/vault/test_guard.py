@@ -30,12 +30,13 @@ def test_trouble_that_starts_late_is_still_caught():
     assert 5000 < alarm_at([0] * 5000 + [1] * 20) <= 5008
 
 
-def test_only_the_closest_member_can_be_the_same_person():
+def test_a_hit_is_one_strong_match_or_two_fair_ones_beside_a_possible_second_name():
     calibration = SimpleNamespace(genuine=lambda: np.linspace(0.7, 0.9, 100))
     assert not is_hit(calibration, [0.8, -1], [9, 0])
     assert is_hit(calibration, [0.8, 0.8], [9, 9])
     assert is_hit(calibration, [0.5, -1], [4, 0])
     assert not is_hit(calibration, [0.4] + [-1] * 11, [2.5] + [0] * 11)
+    assert is_hit(calibration, [0.4] * 2 + [-1] * 10, [2.5] * 2 + [0] * 10)
 
 
 @pytest.mark.parametrize("fmr", [1e-2, 1e-4])
