@@ -21,6 +21,7 @@ from neural_vault.scoring.model import Model
 from neural_vault.scoring.search import Index
 
 People = Mapping[str, Samples] | Dataset
+_Indexed = list[tuple[list[str], Index]]  # names and their index, or nothing if there is nobody
 
 THRESHOLD = 4.0
 LATEST = 4096  # people added since a search, who are indexed apart so that the rest need not be read again
@@ -31,8 +32,9 @@ class _Searchable:
     """One revision of the gallery in memory: everyone as last read, and those whom this object has added since."""
 
     revision: str
-    parts: list[tuple[list[str], Index]]
-    latest: Templates
+    read: _Indexed
+    added: _Indexed
+    latest: Templates  # behind `added`
 
 
 class Gallery:
@@ -95,7 +97,7 @@ class Gallery:
         held = self._searchable
         if held and held.revision == before.revision and len(held.latest.names) + len(new.names) <= LATEST:
             latest = Templates.join([held.latest, new], self.model.latent_dim)
-            self._searchable = _Searchable(pages.state.revision, [held.parts[0], self._part(latest)], latest)
+            self._searchable = _Searchable(pages.state.revision, held.read, self._index(latest), latest)
 
     def remove(self, name: str) -> None:
         """Take a person's template and name out of the file's bytes."""
@@ -130,7 +132,8 @@ class Gallery:
         if not len(probes):
             return []
         readings = self.model.prototypes(probes)
-        parts = [(names, index) for names, index in self._current().parts if names]
+        held = self._current()
+        parts = held.read + held.added
         people = sum(len(names) for names, _ in parts)
         found: list[list[tuple[str, float]]] = [[] for _ in probes]
         for names, index in parts:
@@ -157,11 +160,11 @@ class Gallery:
             if held and held.revision == pages.state.revision:
                 return held
             everyone = pages.everyone()
-        held = self._searchable = _Searchable(pages.state.revision, [self._part(everyone)], everyone[[]])
+        held = self._searchable = _Searchable(pages.state.revision, self._index(everyone), [], everyone[[]])
         return held
 
-    def _part(self, templates: Templates) -> tuple[list[str], Index]:
-        return templates.names, Index(templates.prototypes, self.model.calibration)
+    def _index(self, templates: Templates) -> _Indexed:
+        return [(templates.names, Index(templates.prototypes, self.model.calibration))] if templates.names else []
 
     def _templates(self, people: Mapping[str, Samples]) -> Templates:
         names = [checked_name(name) for name in people]

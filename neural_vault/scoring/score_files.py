@@ -2,17 +2,19 @@
 
 import csv
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_vault.errors import BadInput
+from neural_vault.data.names import label, listing, plain
+from neural_vault.errors import BadInput, NotEnoughData
 from neural_vault.files import StrPath, replacing
+from neural_vault.progress import log
 from neural_vault.scoring.intervals import eer_interval
 from neural_vault.scoring.metrics import USUAL_FMRS, summarise
 from neural_vault.scoring.score_text import ScoreText, parse_score
@@ -30,7 +32,7 @@ MAX_MATRIX_BYTES = 2**31
 
 
 @dataclass(frozen=True)
-class Comparisons:
+class ScoreFile:
     """The contents of a score file, with one entry for each comparison. A NaN score is a failure to acquire."""
 
     scores: np.ndarray
@@ -44,9 +46,11 @@ class Comparisons:
 
     def figures(self, distance: bool = False, fmrs: Sequence[float] = USUAL_FMRS) -> dict[str, Any]:
         """What `summarise` gives, with the counts behind it and a 95% interval for the EER."""
+        acquired = ~np.isnan(self.scores)
+        if len(acquired) and not acquired.any():
+            raise NotEnoughData(f"all {len(acquired)} scores are empty or NaN")
         genuine, impostor = self.split()
         figures = summarise(genuine, impostor, distance, fmrs)
-        acquired = ~np.isnan(self.scores)
         people = None if self.people is None else self.people[:, acquired]
         return {
             "genuine": len(genuine),
@@ -57,29 +61,31 @@ class Comparisons:
         } | figures
 
 
-def read_scores(path: StrPath, impostor_path: StrPath | None = None) -> Comparisons:
+def read_scores(path: StrPath, impostor_path: StrPath | None = None) -> ScoreFile:
     """Read a labelled score file or a square matrix; or, given two paths, genuine and impostor scores."""
     path = Path(path)
     if impostor_path is not None:
         genuine, impostor = _read_list(path), _read_list(Path(impostor_path))
-        return Comparisons(np.r_[genuine, impostor], np.repeat([True, False], [len(genuine), len(impostor)]))
+        return ScoreFile(np.r_[genuine, impostor], np.repeat([True, False], [len(genuine), len(impostor)]))
     return _read_matrix(path) if _is_array(path) else _read_table(path)
 
 
-def _read_table(path: Path) -> Comparisons:
+def _read_table(path: Path) -> ScoreFile:
     text = ScoreText(path, labelled=True)
     names = text.header or HEADERLESS.get(text.width, [])
     for probe, reference in PEOPLE_COLUMNS:
         if probe in names and reference in names:
-            person = _numbering()
+            numbers: dict[str, int] = {}
+            person = cache(partial(_number_person, numbers))
             probes, references, scores = text.read(
                 {names.index(probe): person, names.index(reference): person, names.index("score"): parse_score}
             )
-            return Comparisons(scores, probes == references, np.array([probes, references], np.int32))
+            _warn_of_misspellings(numbers)
+            return ScoreFile(scores, probes == references, np.array([probes, references], np.int32))
     if "label" in names or len(names) == 2:
-        label = names.index("label") if "label" in names else 1 - names.index("score")
-        labels, scores = text.read({label: _is_genuine, names.index("score"): parse_score})
-        return Comparisons(scores, labels == 1)
+        column = names.index("label") if "label" in names else 1 - names.index("score")
+        labels, scores = text.read({column: _is_genuine, names.index("score"): parse_score})
+        return ScoreFile(scores, labels == 1)
     raise BadInput(
         f"{path}: nothing in its {text.width} column(s) tells genuine from impostor. Expected a header with score and "
         "either label or probe_subject_id and bio_ref_subject_id; or 2, 4 or 5 columns that end with the score; "
@@ -87,25 +93,28 @@ def _read_table(path: Path) -> Comparisons:
     )
 
 
-def _numbering() -> Callable[[str], int]:
-    """A parser that gives each person's name a number, so that millions of rows need no strings kept."""
-    numbers: dict[str, int] = {}
+def _number_person(numbers: dict[str, int], cell: str) -> int:
+    """People become numbers as they are read, so that millions of rows need no strings kept."""
+    if not (name := label(cell)):
+        raise ValueError("a person's name is empty")
+    return numbers.setdefault(name, len(numbers))
 
-    @cache
-    def number(cell: str) -> int:
-        if not cell.strip():
-            raise ValueError("a person's name is empty")
-        return numbers.setdefault(cell.strip(), len(numbers))
 
-    return number
+def _warn_of_misspellings(names: Iterable[str]) -> None:
+    """A name spelt in two ways turns genuine scores into impostors', which raises every error rate."""
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(plain(name), []).append(name)
+    if alike := [name for own in spellings.values() if len(own) > 1 for name in own]:
+        log.warning("warning: these names look alike, but are counted as different people: %s", listing(alike))
 
 
 @cache
 def _is_genuine(cell: str) -> bool:
-    label = cell.strip().lower()
-    if label not in GENUINE_LABELS + IMPOSTOR_LABELS:
+    word = cell.strip().lower()
+    if word not in GENUINE_LABELS + IMPOSTOR_LABELS:
         raise ValueError("a label must be 1 or genuine, or else -1, 0 or impostor")
-    return label in GENUINE_LABELS
+    return word in GENUINE_LABELS
 
 
 def _read_list(path: Path) -> np.ndarray:
@@ -115,12 +124,12 @@ def _read_list(path: Path) -> np.ndarray:
     return text.read({text.header.index("score") if text.header else text.width - 1: parse_score})[0]
 
 
-def _read_matrix(path: Path) -> Comparisons:
+def _read_matrix(path: Path) -> ScoreFile:
     scores = _read_array(path)
     if scores.ndim != 2 or scores.shape[0] != scores.shape[1]:
         raise BadInput(f"{path}: expected a square matrix with genuine scores on its diagonal, not {scores.shape}")
     people = np.indices(scores.shape, np.int32).reshape(2, -1)
-    return Comparisons(scores.ravel(), people[0] == people[1], people)
+    return ScoreFile(scores.ravel(), people[0] == people[1], people)
 
 
 def _is_array(path: Path) -> bool:

@@ -25,7 +25,8 @@ def parse_score(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        return np.nan if cell.strip().lower() in MISSING else float(cell.replace(",", "."))
+        text = cell.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        return np.nan if text.lower() in MISSING else float(text)
 
 
 class ScoreText:

@@ -13,33 +13,38 @@ from neural_vault.scoring.prototypes import Prototype
 RUN = 512  # rows that one maximum stands for
 BATCH = 256  # probes searched together; their cosines with one run stay in the CPU's cache
 COARSE_ROWS = 100_000  # from here on the vectors outgrow the cache, and a lone probe waits on memory
-COARSE_WIDTH = 64  # wider vectors round too roughly to rule much out
-SCALE = 40  # of the one-byte copy
-BAND = 8  # coordinates summed in one byte: in a unit vector they reach at most SCALE * sqrt(8) + 8 / 2 = 117
+COARSE_WIDTH = 48  # in wider vectors, BANDS leave out too much to rule many rows out
+SCALE = 32  # of the one-byte copy
+# A probe's coordinates by rank of size, with weights 1/4, 1/2 and 1. For a unit vector, the running sum is at most
+# SCALE * |weights| + sum(weights) / 2, which peaks at 124 after the second band and so fits in a byte.
+BANDS = (slice(18, 30), slice(8, 18), slice(0, 8))
 
 
 class Index:
     """A stack of prototypes, grouped by window count: within a group the highest cosine is the highest score."""
 
     def __init__(self, prototypes: Prototype, calibration: Calibration) -> None:
-        self._calibration, self._counts = calibration, prototypes.count
-        order = np.argsort(self._counts, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(self._counts[order])) + 1)
-        self._groups = [(rows, _Group(prototypes.vector[rows])) for rows in groups]
+        self._calibration = calibration
+        order = np.argsort(prototypes.count, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(prototypes.count[order])) + 1)
+        self._groups = [(prototypes.count[rows[0]], rows, _Group(prototypes.vector[rows])) for rows in groups]
 
     def search(self, probes: Prototype, k: int) -> tuple[np.ndarray, np.ndarray]:
         """(rows, scores) of the best k, or all if there are fewer, for a stack of probes: (probes, k), best first."""
-        found = []
-        for start in range(0, len(probes.vector), BATCH):
-            vectors, counts = probes.vector[start : start + BATCH], probes.count[start : start + BATCH]
-            nearest = [(rows, *group.nearest(vectors, k)) for rows, group in self._groups]
-            rows = np.hstack([rows[places] for rows, places, _ in nearest])
-            cosines = np.hstack([cosines for _, _, cosines in nearest])
-            scores = self._calibration.score(cosines, self._counts[rows], counts[:, None])
-            best = np.lexsort((-cosines, -scores))[:, :k]
-            found.append([np.take_along_axis(values, best, axis=1) for values in (rows, scores)])
-        rows, scores = map(np.vstack, zip(*found, strict=True))
+        batches = [slice(start, start + BATCH) for start in range(0, len(probes.vector), BATCH)]
+        found = [self._search(probes.vector[batch], probes.count[batch], k) for batch in batches]
+        rows, scores = map(np.concatenate, zip(*found, strict=True))
         return rows, scores
+
+    def _search(self, vectors: np.ndarray, counts: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        probed = counts[0] if len(set(counts)) == 1 else counts[:, None]  # one count is quicker to calibrate
+        found = []
+        for enrolled, members, group in self._groups:
+            places, cosines = group.nearest(vectors, k)
+            found.append((members[places], cosines, self._calibration.score(cosines, enrolled, probed)))
+        rows, cosines, scores = (np.concatenate(each, axis=1) for each in zip(*found, strict=True))
+        best = np.arange(len(vectors))[:, None], np.lexsort((-cosines, -scores))[:, :k]
+        return rows[best], scores[best]
 
 
 class _Group:
@@ -90,26 +95,27 @@ class _Group:
     def _by_bound(self, probe: np.ndarray, k: int) -> np.ndarray:
         """Rule rows out from the one-byte copy, which is a quarter of the memory to read.
 
-        The probe is replaced by a rough one whose coordinates share a weight in each band of similar size, so that
-        a product is mostly sums of bytes. By the triangle inequality, a row within some angle of the probe is
-        within that angle of the rough probe, plus the angle between the two probes.
+        The probe is replaced by a rough one of weights 1, 1/2, 1/4 and 0, so that a product is a sum of bytes. By
+        the triangle inequality, a row within some angle of the probe is within that angle of the rough probe, plus
+        the angle between the two probes.
         """
         columns, error = self._coarse
-        order = np.argsort(-abs(probe))[: max(1, len(probe) * 4 // 5)]  # the smallest fifth hardly counts
-        rough, products = np.zeros(len(probe)), np.zeros(columns.shape[1], np.int16)
-        for band in np.array_split(order, -(-len(order) // BAND)):
-            weight = round(500 * float(abs(probe[band]).mean()))  # products stay near 500 * SCALE < 2**15
-            sums = np.zeros(columns.shape[1], np.int8)
-            for axis in band:
-                (np.add if probe[axis] >= 0 else np.subtract)(sums, columns[axis], out=sums)
-                rough[axis] = weight if probe[axis] >= 0 else -weight
-            products += np.multiply(sums, weight, dtype=np.int16)
+        order, signs = np.argsort(-abs(probe)).tolist(), np.where(probe >= 0, 1, -1).tolist()
+        rough, products = np.zeros(len(probe)), np.zeros(columns.shape[1], np.int8)
+        for band in BANDS:
+            products >>= 1
+            rough /= 2
+            for axis in order[band]:
+                (np.add if signs[axis] > 0 else np.subtract)(products, columns[axis], products)
+                rough[axis] = signs[axis]
         maxima = np.maximum.reduceat(products, np.arange(0, len(products), RUN))
         promising = [start + products[start : start + RUN].argmax() for start in RUN * _largest(maxima, 4 * k)]
         reached = np.sort(self._vectors[promising] @ probe)[-k]  # the kth best is at least this
         length = np.linalg.norm(rough)
         angle = np.arccos(np.clip([reached, rough @ probe / length], -1, 1)).sum() + 1e-3
-        return np.flatnonzero(products >= int(np.floor((np.cos(min(angle, np.pi)) - error) * length * SCALE)))
+        lowest = (np.cos(min(angle, np.pi)) - error) * length * SCALE - 1  # halving rounds down, by under 1 in all
+        rows = np.flatnonzero(products >= int(np.floor(lowest)))
+        return rows if len(rows) < len(products) // 8 else self._by_runs(probe[None], k)[0]
 
 
 def _largest(values: np.ndarray, k: int) -> np.ndarray:

@@ -71,6 +71,11 @@ def test_a_bad_file_is_refused_with_its_cause(written, text, cause):
         read_scores(written(text))
 
 
+def test_names_that_differ_only_in_spelling_draw_a_warning(written, caplog):
+    genuine, _ = read_scores(written(HEADER + "Zo\u00eb,Zoe\u0308,0.9\nana,Ana,0.8\n")).split()
+    assert genuine.tolist() == [0.9] and "'ana', 'Ana'" in caplog.text
+
+
 def test_written_scores_read_back_exactly_and_names_stay_text(tmp_path):
     path, scores = tmp_path / "scores.csv", [1 / 3, 1e-20, -2.5]
     write_bob_csv(path, ["=1+1", "=1+1", 'a,"b'], ["=1+1", "'=1+1", "c"], scores, [0, 1, 2])

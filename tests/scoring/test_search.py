@@ -13,15 +13,15 @@ SHAPES = {
     "bunched": lambda rng, shape: 3 + rng.normal(size=shape),
     "spiky": lambda rng, shape: rng.standard_cauchy(shape),
     "tied": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
-    "in one band": lambda rng, shape: (np.arange(shape[1]) < search.BAND) + rng.normal(0, 0.02, shape),
+    "one-sided": lambda rng, shape: np.abs(rng.normal(size=shape)) * (np.arange(shape[1]) < rng.integers(1, 41)),
 }
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @given(
     seed=st.integers(0, 10**6),
-    size=st.sampled_from([1, 4, 50, 1003]),
-    width=st.sampled_from([2, 9, 40, 64, 70]),
+    size=st.sampled_from([1, 4, 50, 3003]),
+    width=st.sampled_from([2, 9, 40, 70]),
     probes=st.sampled_from([1, 2, 7]),
     k=st.integers(1, 6),
     counts=st.sampled_from([(4,), (1, 2.5, 30)]),
@@ -45,3 +45,21 @@ def test_search_finds_what_scoring_everyone_would(model, shape, seed, size, widt
     assert all(len(set(own)) == min(k, size) for own in rows)
     assert (np.take_along_axis(low, rows, 1) <= scores).all() and (scores <= np.take_along_axis(high, rows, 1)).all()
     assert (scores >= -np.sort(-low)[:, :k]).all()
+
+
+@pytest.mark.parametrize("width", [12, 40, 48])
+def test_the_one_byte_pass_rules_out_most_rows_but_never_one_of_the_best(width):
+    vectors = np.random.default_rng(0).normal(size=(60_030, width)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1)[:, None]
+    probes, members = vectors[:30], vectors[30:]
+    group = search._Group(members)
+    for probe in probes:
+        assert set(np.argsort(-members @ probe)[:5]) <= set(group._by_bound(probe, 5))
+    assert len(group._by_bound(members[0], 1)) < 10
+
+
+def test_no_unit_vector_can_overflow_the_one_byte_sum():
+    weights = np.empty(0)
+    for band in search.BANDS:
+        weights = np.r_[weights / 2, np.ones(band.stop - band.start)]
+        assert search.SCALE * np.linalg.norm(weights) + weights.sum() / 2 + 1 < 127
