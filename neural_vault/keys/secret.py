@@ -60,7 +60,7 @@ def new_file(path: Path) -> Iterator[Path]:
     Unlike `files.replacing`, this raises FileExistsError rather than overwrite what may guard someone's keys.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(8)}.new")
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(8)}")
     scratch.touch(0o600, exist_ok=False)
     try:
         yield scratch
