@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from neural_vault.cli import benchmark, gallery, metrics, vault
+from neural_vault.cli import audit, benchmark, gallery, metrics, vault
 from neural_vault.cli.groups import with_groups
 from neural_vault.errors import NeuralVaultError, NoMatch
 from neural_vault.progress import log
@@ -21,6 +21,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": vault.members,
     "metrics": metrics.metrics,
     "benchmark": benchmark.benchmark,
+    "audit": audit.audit,
 }
 
 app = typer.Typer(

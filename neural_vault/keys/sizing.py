@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from neural_vault.keys.tree_code import TreeCode
+from neural_vault.keys.tree_code import MAX_DIGIT_BITS, TreeCode
 
 if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
 
 MIN_BITS, MAX_BITS = 12, 64
-PLAIN_BITS = 24  # up to here, all information goes into the message
+PLAIN_BITS = 11  # all information goes into the message until it is this much longer than -log2(fmr)
 # Simulated: 97% of readings with k - 6 bits of information decode, up to k = 21. Each further bit of the message
 # needs this many, because the beam sometimes drops the right prefix.
 BEAM_LOSS = 1.5
 MARGIN = 1.4  # left by the dither, since a wide population's effective dimension is poorly known
 MAX_DITHER = 8
-HEAD_BITS, DIGIT_BITS = 10, 4
+DIGIT_BITS = 4  # small digits prune often, and so decode quickly
+MIN_CHUNK = 6  # coordinates, on average; shorter chunks give many messages the same codeword
 USUAL_COUNT = 4  # windows in the enrolments behind the calibration's genuine cosines
 
 
@@ -33,7 +34,8 @@ def choose_size(calibration: "Calibration", count: float, fmr: float, dimension:
     """
     available = _available(calibration, count, fmr, dimension)
     most = min(available + 6, 21 + (available - 15) / BEAM_LOSS)
-    bits = int(np.clip(min(most, PLAIN_BITS + (most - PLAIN_BITS) / 4), MIN_BITS, MAX_BITS))
+    plain = PLAIN_BITS - math.log2(min(fmr, 1e-4))
+    bits = int(np.clip(min(most, plain + (most - plain) / 4), MIN_BITS, MAX_BITS))
     needed = MARGIN * max(bits - 6, 15 + (bits - 21) * BEAM_LOSS)
     # Information fixes a squared cosine, which dither lowers by the prototype's share of the variance.
     squares = [1 - 4 ** (-each / dimension) for each in (available, needed)]
@@ -67,12 +69,16 @@ def information(cosine: float, dimension: float) -> float:
 
 
 def shape_code(bits: int, length: int) -> TreeCode:
-    """A code of `length` coordinates for messages of `bits` bits.
+    """A code of `length` coordinates for messages of `bits` bits, or of as many as so few can tell apart.
 
     The decoder's beam holds every value of the first digit, so that one needs no chunk. The first pruning has the
-    least evidence behind it, so the second digit gets a double share.
+    least evidence behind it, so the second digit gets a larger share.
     """
-    digits = [len(part) for part in np.array_split(range(bits - HEAD_BITS), math.ceil((bits - HEAD_BITS) / DIGIT_BITS))]
+    most_chunks = max(1, length // MIN_CHUNK)
+    bits = min(bits, MAX_DIGIT_BITS * (1 + most_chunks), 9 * length)
+    head = min(MAX_DIGIT_BITS, bits // 2)
+    count = min(math.ceil((bits - head) / DIGIT_BITS), most_chunks)
+    digits = [len(part) for part in np.array_split(range(bits - head), count)]
     shares = np.cumsum(digits) + DIGIT_BITS
     chunks = np.diff(np.rint(shares * length / shares[-1]).astype(int), prepend=0)
-    return TreeCode((HEAD_BITS, *digits), (0, *chunks.tolist()))
+    return TreeCode((head, *digits), (0, *chunks.tolist()))

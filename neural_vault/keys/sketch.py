@@ -52,7 +52,7 @@ def _enroll(
     secret = _secret(salt, message, mask)
     whitened = population.whiten(vector) + _dither(secret, dither, population.rank)
     # Padding with zeros would let an attacker rule out every codeword that does not turn back to zeros there.
-    padding = normals(b"padding" + seed, (blocks * size - population.rank,))
+    padding = normals(b"padding" + seed, (blocks * size - population.rank,)) * math.hypot(1, dither / 256)
     sources = _deal(np.concatenate([whitened, padding]), blocks)
     rotations = rotations_onto(sources, _deal(code.codewords(digits[None])[0], blocks), b"rotations" + seed)
     if mask:
