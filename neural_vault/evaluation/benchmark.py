@@ -105,7 +105,7 @@ def _describe_fold(fold: Measurement) -> dict[str, Any]:
     return {
         "name": trial.name,
         "latent_dim": trial.model.latent_dim,
-        "training_people": len(set(trial.training.people)),
+        "training_people": len(set(trial.data.people[trial.trains])),
         "test_people": len(set(trial.test.people)),
         "enrolled": sorted({person for draw in trial.draws for person in draw.people.tolist()}),
         "enrollment_samples": float(np.mean([len(rows) for draw in trial.draws for rows in draw.enrollments])),

@@ -52,12 +52,12 @@ def write_figures(folder: Path, results: Results, folds: list[Measurement]) -> N
         figure.set_layout_engine("none")  # laid out already
         _save(figure, folder / "dashboard.pdf")
         for name, (title, draw) in PANELS.items():
-            figure = Figure(figsize=(4.4, 3.6))
-            ax = figure.add_axes((0.19, 0.29, 0.77, 0.63), title=title)
+            figure = Figure(figsize=(4.4, 3.4), layout="constrained")
+            ax = figure.add_subplot(title=title)
             draw(ax, results, folds)
             if name in ("det", "noise", "artifacts"):
-                figure.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.55, 0.07), ncols=3)
-            figure.text(0.02, 0.015, textwrap.fill(heading(results), 90), fontsize=6)
+                ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))
+            figure.supxlabel(textwrap.fill(heading(results), 90), fontsize=6)
             _save(figure, folder / "figures" / f"{name}.pdf")
 
 
@@ -93,6 +93,7 @@ def _distributions(ax: Axes, results: Results, folds: list[Measurement]) -> None
         ax.stairs(density, edges, fill=True, color=colour, alpha=0.6, label=f"{label} ({len(scores):,})")
     ax.set(xlabel="Cosine to the prototype", ylabel="Density")
     ax.margins(y=0.2)
+    ax.locator_params(nbins=6)
     ax.legend(loc="upper left")
 
 
@@ -108,26 +109,29 @@ def _embeddings(ax: Axes, results: Results, folds: list[Measurement]) -> None:
     ax.set(xlabel=f"First principal axis ({first:.0%} of variance)", ylabel=f"Second axis ({second:.0%})")
 
 
-def _bars(ax: Axes, results: Results, key: str, scale: float, text: str) -> None:
+def _with_intervals(ax: Axes, results: Results, key: str, scale: float, text: str) -> None:
     rows = {name: row for name, row in results["methods"].items() if row[key] is not None}
     for name, row in rows.items():
         value, low, high = (scale * each for each in (row[key], *row["intervals"][key]))
-        ax.barh(name, value, 0.6, color=COLOURS[name], xerr=[[value - low], [high - value]], ecolor="0.3", capsize=2)
-        ax.annotate(text.format(value), (high, name), (4, 0), textcoords="offset points", va="center")
-    ax.invert_yaxis()
+        ax.plot([low, high], [name, name], "|-", color=COLOURS[name], markersize=6)
+        ax.plot(value, name, MARKERS[name], color=COLOURS[name], markersize=5)
+        ax.annotate(text.format(value), (high, name), (6, 0), textcoords="offset points", va="center")
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.grid(axis="x", alpha=0.3)
 
 
 def _eers(ax: Axes, results: Results, folds: list[Measurement]) -> None:
-    _bars(ax, results, "eer_percent", 1, "{:.2f}")
+    _with_intervals(ax, results, "eer_percent", 1, "{:.2f}")
     ax.set_xscale("symlog", linthresh=1, linscale=0.6)  # an EER may be zero
-    ax.set(xlabel="EER (%) and 95% interval; linear below 1", xlim=(0, 200))
+    ax.set(xlabel="EER (%) and 95% interval; linear below 1", xlim=(-0.15, 200))
     ax.set_xticks([0, 1, 2, 5, 10, 20, 50], ["0", "1", "2", "5", "10", "20", "50"])
     ax.minorticks_off()
 
 
 def _recovered(ax: Axes, results: Results, folds: list[Measurement]) -> None:
-    _bars(ax, results, "key_recovered", 100, "{:.1f}")
-    ax.set(xlabel="Probes that give the enrolled key (%)", xlim=(0, 118), xticks=range(0, 101, 20))
+    _with_intervals(ax, results, "key_recovered", 100, "{:.1f}")
+    label = f"Probes that give the key (%); vault's FMR {results['settings']['fmr']:g}"
+    ax.set(xlabel=label, xlim=(-5, 120), xticks=range(0, 101, 20))
 
 
 def _calibration(ax: Axes, results: Results, folds: list[Measurement]) -> None:

@@ -19,7 +19,16 @@ from neural_vault.scoring.metrics import InvertedScores, Rates, summarise
 
 FPIR = 0.01
 UNRELATED = 0.5  # the mean Hamming distance between unrelated keys
-KEY_FIGURES = ("hamming_genuine", "hamming_impostor", "key_recovered", "key_bits", "entropy", "balance", "avalanche")
+KEY_FIGURES = (
+    "hamming_genuine",
+    "hamming_impostor",
+    "key_recovered",
+    "key_fmr",
+    "key_bits",
+    "entropy",
+    "balance",
+    "avalanche",
+)
 
 Figures = dict[str, Any]
 
@@ -124,6 +133,7 @@ def _bit_keys(folds: list[Measurement], name: str) -> tuple[np.ndarray, np.ndarr
     genuine = np.concatenate([fold.comparisons.genuine for fold in folds])
     people = np.concatenate([fold.comparisons.probe_people for fold in folds])
     means = {"hamming_genuine": distances[genuine].mean(), "hamming_impostor": distances[~genuine].mean()}
+    means["key_fmr"] = np.mean(distances[~genuine] == 0)
     return people[genuine], distances[genuine] == 0, {key: float(value) for key, value in means.items()}
 
 
@@ -137,6 +147,7 @@ def _vault_keys(folds: list[Measurement], names: np.ndarray) -> tuple[np.ndarray
     figures = {
         "hamming_genuine": UNRELATED * float(1 - recovered.mean()),
         "hamming_impostor": UNRELATED * float(1 - admitted.sum() / pairs),
+        "key_fmr": float(admitted.sum() / pairs),
         "derive_key_recovered": float(derived.mean()),
         "failed_to_enroll": float(1 - enrolled.mean()),
         "genuine_tries": len(recovered),

@@ -27,8 +27,8 @@ class Methods:
 
     def __init__(self, trial: Trial, rng: np.random.Generator) -> None:
         self.trial = trial
-        rows = at_most(np.arange(len(trial.training)), MAX_FITTED, rng)
-        samples = at_most(cut(trial.training, rows, trial.model.layout.window)[0].samples, MAX_FITTED, rng)
+        rows = at_most(np.flatnonzero(trial.trains), MAX_FITTED, rng)
+        samples = at_most(cut(trial.data, rows, trial.model.layout.window)[0].samples, MAX_FITTED, rng)
         axes = (0,) if trial.model.layout.window is None else (0, 1)  # a signal is standardised by channel
         self.mean, spread = samples.mean(axes, float), samples.std(axes, float)
         self.scale = np.where(spread > 0, spread, 1)

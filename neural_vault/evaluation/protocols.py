@@ -12,11 +12,17 @@ from neural_vault.data.dataset import Dataset, windows
 from neural_vault.embedding.config import Config
 from neural_vault.embedding.screening import screen
 from neural_vault.errors import BadInput, BadSample, NotEnoughData
+from neural_vault.progress import log
 from neural_vault.scoring.model import Model
 from neural_vault.scoring.training import require_enough, train
 
 # Caps on one draw. The last also keeps a much-recorded person from deciding the result.
 MAX_ENROLLED, MAX_STRANGER_PROBES, MAX_PROBES_EACH = 500, 1000, 40
+
+_ADVICE = {
+    "unseen": "For a small closed group, use the seen protocol.",
+    "seen": "Probes are held out of training, so with two samples a person use the unseen protocol.",
+}
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,16 @@ class Trial:
 
     name: str
     model: Model
-    training: Dataset  # whole recordings
+    data: Dataset  # every recording of the plan,
+    trains: np.ndarray  # and a mask of those that the model was trained on
     test: Dataset
     embeddings: np.ndarray  # (len(test), latent_dim)
     refused: int  # test windows that the model could not embed
     draws: list[Draw]  # distinct, so fewer than asked for where the data leaves no choice
+
+    @property
+    def training(self) -> Dataset:
+        return self.data.take(self.trains)
 
 
 @dataclass(frozen=True)
@@ -70,17 +81,19 @@ class Plan:
     def trials(self) -> Iterator[Trial]:
         """Train each fold's model in turn."""
         for number, fold in enumerate(self.folds):
-            training = self.data.take(fold.trains)
-            model = train(training, self.config)
+            log.info("Fold %d of %d.", number + 1, len(self.folds))
+            model = train(self.data.take(fold.trains), self.config)
             test, source = cut(self.data, np.flatnonzero(fold.enrolls | fold.probes), model.layout.window)
             embeddings, acquired = acquire(model, test.samples)
-            test, source = test.take(acquired), source[acquired]
+            test, source, embeddings = test.take(acquired), source[acquired], embeddings[acquired]
             rng = np.random.default_rng([self.config.seed, number])
             draws = {}
             for _ in range(self.config.draws):
                 draw = _draw(fold, test.people, source, self.config.n_shot, rng)
                 draws[np.concatenate([*draw.enrollments, draw.probes]).tobytes()] = draw
-            yield Trial(fold.name, model, training, test, embeddings[acquired], int(sum(~acquired)), [*draws.values()])
+            yield Trial(
+                fold.name, model, self.data, fold.trains, test, embeddings, int(sum(~acquired)), [*draws.values()]
+            )
 
 
 def make_plan(
@@ -236,7 +249,6 @@ def _testable(people: np.ndarray, enrolls: np.ndarray, probes: np.ndarray) -> li
 
 def _require_enough(data: Dataset, fold: Fold, config: Config) -> None:
     context = f"the data has {len(set(data.people))} people and {len(data)} usable recordings"
-    other = " For a small closed group, use the seen protocol." if config.protocol == "unseen" else ""
     if (testable := len(_testable(data.people, fold.enrolls, fold.probes))) < 2:
         raise NotEnoughData(
             f"{context}, which leaves {testable} to test in fold {fold.name}; a fold needs 2 people who each have a "
@@ -248,7 +260,7 @@ def _require_enough(data: Dataset, fold: Fold, config: Config) -> None:
         require_enough(data.take(fold.trains), config)
     except NotEnoughData as error:
         raise NotEnoughData(
-            f"{context}, which leaves fold {fold.name} too little to train on: {error}.{other}"
+            f"{context}, which leaves fold {fold.name} too little to train on: {error}. {_ADVICE[config.protocol]}"
         ) from error
 
 

@@ -108,14 +108,20 @@ def _keys(results: Results) -> list[str]:
     vault, ideal = results["methods"]["NeuralVault"], results["ideal_keys"]
     columns = "hamming_genuine", "hamming_impostor", "entropy", "balance", "avalanche"
     rows = [
-        [name, row["key_bits"], _bounded(row, "key_recovered", 100), *(_number(row[key], 3) for key in columns)]
+        [
+            name,
+            row["key_bits"],
+            _bounded(row, "key_recovered", 100),
+            f"{100 * row['key_fmr']:.2g}",
+            *(_number(row[key], 3) for key in columns),
+        ]
         for name, row in results["methods"].items()
         if row["key_recovered"] is not None
     ]
     rows.append(
-        ["Ideal random keys", "", "", "", "0.500", f"{ideal['entropy']:.3f}", f"{ideal['balance']:.3f}", "0.500"]
+        ["Ideal random keys", "", "", "", "", "0.500", f"{ideal['entropy']:.3f}", f"{ideal['balance']:.3f}", "0.500"]
     )
-    header = ["Method", "Bits", "Exact key back %", "Genuine Hamming", "Impostor Hamming"]
+    header = ["Method", "Bits", "Exact key back %", "To impostors %", "Genuine Hamming", "Impostor Hamming"]
     return [
         "## Keys",
         _table([*header, "Entropy", "Balance", "Avalanche"], rows),
