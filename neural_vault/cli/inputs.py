@@ -47,7 +47,9 @@ class Reading:
     def dataset(self, path: Path, kind: str | None = None, layout: "Layout | None" = None) -> "Dataset":
         from neural_vault.data.load import load
 
-        return load(path, layout=layout, **self._options() | {"kind": self.kind or kind})
+        options = self._options()
+        options["kind"] = self.kind or kind
+        return load(path, layout=layout, **options)
 
     def samples(self, paths: Sequence[Path], layout: "Layout") -> "np.ndarray":
         from neural_vault.data.load import load_samples

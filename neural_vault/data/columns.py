@@ -18,18 +18,18 @@ MAYBE_PERSON = ({"video", "speaker"}, {"name", "label", "class", "id"})  # unles
 SESSION = ({"session"}, _with_ids("session", "ses", "visit"))
 PATH = ({"path"}, {"file", "filename", "filepath"})
 CLOCKS = {"time": None, "times": 1.0, "timesec": 1.0, "seconds": 1.0, "timems": 1e-3, "timestamp": None}  # unit, s
-STEPS = {"timestep", "timepoint", "frame", "volume", "subbrick"}
+STEPS = {"timestep", "timepoint", "frame", "subbrick"}
 ROW_NAMES = {"region", "roi", "parcel", "node", "channel", "electrode"}
 COUNTERS = _with_ids("row", "rep", "repetition", "trial", "run", "sample", "epoch", "fold", "split", "recording")
 COUNTERS |= {"index", "idx", "level0", "indexlevel0", "unnamed0", "unnamed01"}
 
-_LABELS = set().union(*PERSON, *MAYBE_PERSON, *SESSION, *PATH, CLOCKS, ROW_NAMES, COUNTERS, STEPS - {"volume"})
+_LABELS = set().union(*PERSON, *MAYBE_PERSON, *SESSION, *PATH, CLOCKS, ROW_NAMES, COUNTERS, STEPS)
 
 
 def is_label(name: str, options: Options) -> bool:
     """Whether a column's name shows that it holds no measurement."""
     spelt = plain(name)
-    if spelt and any(spelt == plain(given) for given in (options.person, options.session) if given):
+    if spelt and any(spelt == plain(given) for given in (options.person, options.session, *options.ignore) if given):
         return True
     return spelt in _LABELS and spelt not in map(plain, options.wanted)
 
@@ -38,7 +38,7 @@ def counters(numbers: np.ndarray, groups: Sequence[np.ndarray]) -> list[int]:
     """The columns that count rows, in any order, through the table or within each group of one of the groupings."""
     if len(numbers) < 4:
         return []
-    whole = np.flatnonzero((numbers[:64] % 1 == 0).all(axis=0))
+    whole = np.flatnonzero((numbers[:64] == np.floor(numbers[:64])).all(axis=0) & np.isfinite(numbers).all(axis=0))
     codes = [np.unique(group, return_inverse=True)[1] for group in groups] if len(whole) else []
     return [int(column) for column in whole if _counts(numbers[:, column], [np.zeros(len(numbers)), *codes])]
 

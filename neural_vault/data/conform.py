@@ -73,7 +73,7 @@ def _choose_channels(contents: Contents, options: Options) -> None:
         _keep(contents, require(options.channels, _names(contents), NOUNS.get(kind, "channel"), kind))
     elif contents.channels and 0 < len(found := match(options.wanted, contents.channels, kind)) == len(options.wanted):
         _drop(contents, set(range(len(contents.channels))) - set(found.values()), "not in the model")
-    elif kind in UNITS and contents.channels:
+    elif kind in UNITS and contents.channels and (contents.channel_kinds or not are_positions(contents.channels)):
         kinds = contents.channel_kinds or [channel_kind(name, kind) for name in contents.channels]
         _drop(contents, {place for place, own in enumerate(kinds) if own != kind}, f"not {kind.upper()}")
         filtered = {signal_name(name) for name in contents.channels if "filtered" in name.lower()}

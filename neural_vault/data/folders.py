@@ -11,6 +11,7 @@ from neural_vault.errors import BadInput
 
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|(?i:readme|licen[cs]e|sha256sums)\b")
 _BIDS_FOLDERS = {"anat", "dwi", "fmap", "perf", "beh", "figures", "code", "derivatives", "sourcedata", "stimuli"}
+_OTHER_DATATYPE = {"eeg": "func", "ecg": "func", "fmri": "eeg", "connectome": "eeg"}
 _BIDS_SIDECARS = re.compile(
     r"(?i)_(events|channels|electrodes|scans|sessions|physio|stim|mask|sbref|boldref|dseg|probseg|outliers|motion)\."
     r"|desc-confounds"
@@ -40,22 +41,32 @@ def list_folder(root: Path, options: Options) -> tuple[list[Source], list[str]]:
     atlas = options.atlas and Path(options.atlas).resolve()
     files = [path for path in _files(root) if (root / path).resolve() != atlas]
     nested = [path for path in files if len(path.parts) > 1]
-    # Files named sub-01_... within folders of other names are BIDS too: derivatives, or a folder for each session.
-    if bids := [path for path in files if _entity("sub", path)]:
-        bids = [path for path in bids if not _BIDS_SIDECARS.search(path.name)]
-        kept = [path for path in bids if _BIDS_FOLDERS.isdisjoint(path.parts)]
+    if any(_entity("sub", path) and (not nested or re.search(r"\b(sub|ses)-", str(path.parent))) for path in files):
+        skipped = _BIDS_FOLDERS | {_OTHER_DATATYPE.get(options.kind or "")}
+        kept = [path for path in files if _entity("sub", path) and not _BIDS_SIDECARS.search(path.name)]
+        kept = [path for path in kept if skipped.isdisjoint(path.parts)]
         sources = [Source(root / path, _entity("sub", path), _entity("ses", path)) for path in kept]
         notes = ["people and sessions from BIDS names"]
     else:
         kept = nested or files
         kept = [path for path in kept if path.suffix.lower() != ".txt"] or kept  # beside recordings, these are notes
         sources = [Source(root / path, *map(label, path.parts[:-1][:2])) for path in kept]
-        notes = ["people from folder names"] if nested else []
-        folders = {path.name for path in root.iterdir() if path.is_dir() and not _HIDDEN.match(path.name)}
-        if nested and (empty := sorted(folders - {path.parts[0] for path in kept})):
-            notes.append(f"no recording in {listing(empty)}")
+        notes = _check_people(root, kept) if nested else []
     if not sources:
         raise BadInput(f"{root}: it holds no recording in a format that can be read")
     if left := sorted(set(files) - set(kept)):
         notes.append(f"left out {listing(map(Path.as_posix, left), 3)} (not taken for recordings)")
     return sources, notes
+
+
+def _check_people(root: Path, files: list[Path]) -> list[str]:
+    """Notes on taking each folder for a person, which is refused where the files' names cut across the folders."""
+    pairs = {(path.parts[0], subject) for path in files if (subject := _entity("sub", path))}
+    if pairs and all(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
+        raise BadInput(
+            f"{root}: its folders and the sub- names of its files disagree on who is who; "
+            "list the files in a table of path,person,session"
+        )
+    folders = {path.name for path in root.iterdir() if path.is_dir() and not _HIDDEN.match(path.name)}
+    empty = sorted(folders - {path.parts[0] for path in files})
+    return ["people from folder names"] + [f"no recording in {listing(empty)}"] * bool(empty)

@@ -18,6 +18,7 @@ HEAD = 40  # the header must be within this many rows
 BLOCK = 8192  # cells converted at once; few enough to stay in the processor's cache
 
 MISSING = re.compile(r"(?i)\s*(|#?n/?a|-?nan|-?inf(inity)?|null|none|[-.?]|#\S+[!?])\s*")
+_FRACTION = re.compile(r"\W*\d[\d.,\s]*[.,]\d+\s*\D{0,4}")  # however badly written: (1.5), 1,234.5, 1.5 ms
 _DECIMAL_COMMA = re.compile(r"\s*[+\-\u2212]?\d*,\d+([eE][+-]?\d+)?\s*")
 _THOUSANDS = re.compile(r"\s*[+\-\u2212]?[1-9]\d{0,2},\d{3}\s*")
 
@@ -33,8 +34,12 @@ class Table:
     faults: dict[int, tuple[int, str]] = field(default_factory=dict)  # column: its first bad row and cell
 
     @property
+    def width(self) -> int:
+        return len(self.text) + self.numbers.shape[1]
+
+    @property
     def numeric(self) -> list[int]:
-        return [column for column in range(len(self.text) + self.numbers.shape[1]) if column not in self.text]
+        return [column for column in range(self.width) if column not in self.text]
 
     def name(self, column: int) -> str:
         return (self.names and self.names[column]) or str(column + 1)
@@ -57,7 +62,8 @@ def _filled(row: Sequence[str]) -> list[str]:
 
 def _is_data(row: Sequence[str]) -> bool:
     cells = _filled(row)[:64]
-    return 2 * sum(not math.isnan(number(cell)) or bool(MISSING.fullmatch(cell)) for cell in cells) > len(cells)
+    values = [not math.isnan(number(cell)) or MISSING.fullmatch(cell) or _FRACTION.fullmatch(cell) for cell in cells]
+    return 2 * sum(map(bool, values)) > len(cells)
 
 
 def _numbers_the_columns(row: Sequence[str], below: Sequence[str]) -> bool:
@@ -70,35 +76,35 @@ def _numbers_the_columns(row: Sequence[str], below: Sequence[str]) -> bool:
     return (len(cells) > 3 and are_positions(cells)) or (rising and any(number(cell) % 1 > 0 for cell in below))
 
 
+def _names_known_columns(row: Sequence[str], options: Options) -> bool:
+    wanted = set(options.wanted)
+    known = any(math.isnan(number(cell)) and (cell in wanted or is_label(cell, options)) for cell in row)
+    return known and not any(number(cell) % 1 > 0 for cell in row)
+
+
 def _find_header(head: list[Sequence[str]], options: Options) -> tuple[int, bool]:
     """The first row of the table, below any title, and whether it is a header."""
-    sizes = [len(_filled(row)) for row in head]
-    rows = [index for index, size in enumerate(sizes) if size]
-    if not rows:
+    # An index column has no name, so an empty first cell counts.
+    sizes = {index: len(_filled(row[1:])) + 1 for index, row in enumerate(head) if _filled(row)}
+    if not sizes:
         raise BadInput("it is empty")
-    data = next((index for index in rows if _is_data(head[index])), None)
-    wide = [index for index in rows if 2 * (sizes[index] + 1) > max(sizes) + 1 and (data is None or index <= data)]
-    wanted = set(options.wanted)
-    known = [
-        index
-        for index in wide
-        if any(is_label(cell, options) or (cell in wanted and not cell.isdecimal()) for cell in head[index])
-    ]
-    if known:
-        fullest = max(sizes[index] for index in wide if index != data or index in known)
-        if sizes[best := max(known, key=sizes.__getitem__)] + 1 >= fullest:
-            return best, True
+    data = next((index for index in sizes if _is_data(head[index])), None)
+    most = max(sizes.values())
+    above = [index for index, size in sizes.items() if 2 * size > most and (data is None or index < data)]
+    fullest = [index for index in above if sizes[index] == max(map(sizes.__getitem__, above))]
+    for index in fullest if data is None else [*fullest, data]:
+        if _names_known_columns(head[index], options):
+            return index, True
     if data is None:
-        return max(wide, key=sizes.__getitem__), True
+        return fullest[0], True
     if _numbers_the_columns(head[data], head[data + 1] if data + 1 < len(head) else []):
         return data, True
-    above = [index for index in reversed(wide) if index < data]
-    return (max(above, key=sizes.__getitem__), True) if above else (data, False)
+    return (fullest[-1], True) if fullest else (data, False)
 
 
 def _blocks(rows: Iterator[Sequence[str]], first: int, width: int) -> Iterator[tuple[np.ndarray, list[str]]]:
     """Row numbers, and the cells of those rows in one flat list. Empty rows are passed over."""
-    while block := list(islice(rows, BLOCK // width + 1)):
+    while block := list(islice(rows, min(BLOCK // width + 1, 256))):
         numbers = np.arange(first, first + len(block))
         first += len(block)
         cells = list(chain.from_iterable(block))
@@ -108,6 +114,8 @@ def _blocks(rows: Iterator[Sequence[str]], first: int, width: int) -> Iterator[t
             for row_number, row in zip(numbers, map(block.__getitem__, kept), strict=True):
                 if _filled(row[width:]):
                     raise BadInput(f"row {row_number} has {len(row)} cells, but the table has {width} columns")
+                if len(row) == 1 < width:
+                    raise BadInput(f"row {row_number} holds only {row[0][:60]!r}, but the table has {width} columns")
                 cells += [*row[:width], *[""] * (width - len(row))]
         if cells:
             yield numbers, cells
@@ -156,7 +164,7 @@ def read_grid(rows: Iterator[Sequence[str]], options: Options) -> Table:
     text: dict[int, list[str]] = {
         column: []
         for column, cell in enumerate(first)
-        if math.isnan(number(cell)) or (names and is_label(names[column], options))
+        if math.isnan(number(cell)) or is_label((names and names[column]) or str(column + 1), options)
     }
     table = Table(names, np.empty(0), text, np.empty((0, width - len(text))))
     numeric, converter = table.numeric, _Numbers()

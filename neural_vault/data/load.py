@@ -91,7 +91,8 @@ def _title(paths: Paths) -> str:
 def _read(paths: Paths, options: Options, *, labelled: bool) -> tuple[Files, list[str]]:
     """Every file's contents, labelled and cut down as the options ask, and notes on the folders and manifests."""
     files: Files = []
-    notes, ignored, size = [], set(), 0
+    notes: list[str] = []
+    ignored, size = set(), 0
     met: dict[str, set[str]] = {option: set() for option in FILTERS if getattr(options, option)}
     for source, contents in _open(_as_list(paths), options, notes):
         ignored.update(contents.ignored)
@@ -99,9 +100,7 @@ def _read(paths: Paths, options: Options, *, labelled: bool) -> tuple[Files, lis
             continue
         with _blaming(source.path):
             if labelled and source.person is None and contents.people is None:
-                raise BadInput(
-                    NO_PERSON + (f"; its columns are {listing(contents.channels)}" if contents.channels else "")
-                )
+                raise BadInput(NO_PERSON)
             shape(contents, source.path, options)
             _label(contents, source)
             if not _select(contents, source, options, met):
@@ -123,7 +122,7 @@ def _read(paths: Paths, options: Options, *, labelled: bool) -> tuple[Files, lis
 
 def _open(paths: list[Path], options: Options, notes: list[str]) -> Iterator[tuple[Source, Contents]]:
     """The files that the paths are, hold or list."""
-    for path in dict.fromkeys(path if path.is_dir() else formats.header_of(path) for path in paths):
+    for path in dict.fromkeys(map(formats.header_of, paths)):
         if path.is_dir():
             sources, remarks = list_folder(path, options)
             inner = options

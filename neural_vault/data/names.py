@@ -63,7 +63,7 @@ def are_positions(names: Sequence[str]) -> bool:
 
 def label(text: str) -> str:
     """A person's or session's name, without stray spaces or the quote that `spreadsheet_text` adds."""
-    text = unicodedata.normalize("NFC", text).strip()
+    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 

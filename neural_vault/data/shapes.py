@@ -17,8 +17,10 @@ MAX_SENSORS = 512  # an axis longer than this is time, unless the kind is fmri
 def shape(contents: Contents, path: Path, options: Options) -> None:
     """Settle the kind, and make `values` an array of vectors or matrices, or a list of (time, channels) arrays."""
     stated, kind = contents.kind, options.kind or contents.kind or _evident_kind(contents, path)
-    if stated and stated != kind and options.layout and "series" not in (stated, kind):
-        raise BadInput(f"it holds samples of kind {stated}, but the model is of kind {kind}")
+    unlike_model = options.layout and stated != kind and "series" not in (stated, kind)
+    if stated and (unlike_model or KINDS[stated] != KINDS[kind]):
+        asker = "the model is of kind" if options.layout else "the kind asked for is"
+        raise BadInput(f"it holds samples of kind {stated}, but {asker} {kind}")
     if contents.channel_kinds and KINDS[kind] != SIGNAL:
         raise BadInput(f"it holds a recording, which cannot be of kind {kind}")
     contents.kind = kind
@@ -58,6 +60,8 @@ def _evident_kind(contents: Contents, path: Path) -> str:
 
 
 def _stack(contents: Contents, kind: str) -> None:
+    if isinstance(contents.values, list) and len({sample.shape for sample in contents.values}) > 1:
+        raise BadInput(f"its samples differ in shape, which those of kind {kind} may not")
     values, axes = np.asarray(contents.values), 1 if KINDS[kind] == VECTOR else 2
     if values.ndim == 2 and values.shape[1] == 1 and axes == 1 and contents.people is None:
         values, contents.channels = values.T, contents.row_names  # one vector, saved as a column

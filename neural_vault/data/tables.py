@@ -12,7 +12,7 @@ from neural_vault.data import columns
 from neural_vault.data.contents import Contents, Options, Source
 from neural_vault.data.dataset import KINDS, MATRIX, SIGNAL
 from neural_vault.data.grid import MISSING, Table, number
-from neural_vault.data.names import FORMULA, label, labels, listing, match, plain, require
+from neural_vault.data.names import FORMULA, labels, listing, match, plain, require
 from neural_vault.errors import BadInput
 
 LONG_WIDTH = 20_484  # rows to a sample in the long form: the vertices of the fsaverage5 surface
@@ -29,10 +29,10 @@ def spreadsheet_text(text: str) -> str:
 
 def interpret(table: Table, path: Path, options: Options) -> Contents:
     """Give each column its role."""
+    _refuse_totals(table)
     contents = Contents(None)
     ignored = match(options.ignore, table.names or [], options.kind)
     contents.ignored = [options.ignore[index] for index in ignored]
-    _leave_out(contents, table, list(ignored.values()), "as asked")
     text = {column: plain(table.names[column]) if table.names else "" for column in table.text}
     text = {column: name for column, name in text.items() if column not in ignored.values()}
     numeric = [column for column in table.numeric if column not in ignored.values()]
@@ -46,10 +46,13 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
         if column is not None:
             text.pop(column, None)
             contents.notes.append(f"{role} from column {table.name(column)!r}")
+    _leave_out(contents, table, list(ignored.values()), "as asked")
 
-    if person is not None and "timestep" in text.values() and [plain(table.name(c)) for c in numeric] == ["prediction"]:
-        timestep = next(column for column, name in text.items() if name == "timestep")
-        rows = _long_form(contents, table, _numbers(table, numeric), person, timestep)
+    timesteps = [column for column, name in text.items() if name == "timestep"]
+    predictions = [column for column in numeric if timesteps and plain(table.name(column)) == "prediction"]
+    if person is not None and len(predictions) == 1:
+        _leave_out(contents, table, list({*text, *numeric} - {*timesteps, *predictions}), "not of the long form")
+        rows = _long_form(contents, table, _numbers(table, predictions), person, timesteps[0])
         contents.people, contents.sessions = _labels(table, person, rows), _labels(table, session, rows)
         return contents
 
@@ -71,10 +74,16 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
     return contents
 
 
+def _refuse_totals(table: Table) -> None:
+    for column, cells in table.text.items():
+        if len(cells) > 2 and plain(cells[-1]) in _TOTALS and cells.count(cells[-1]) == 1:
+            raise table.error(table.rows[-1], column, f"{cells[-1]!r} looks like a row of totals; delete it")
+
+
 def _claim(table: Table, text: dict[int, str], role: str, given: str | None, tiers: Sequence[set[str]]) -> int | None:
     """The column that plays a role: the one given, or the only one with a usual name."""
     if given is not None:
-        (column,) = require([given], table.names or [], "column")
+        (column,) = require([given], [table.name(column) for column in range(table.width)], "column")
         return column
     for names in tiers:
         if len(found := [column for column, name in text.items() if name in names]) > 1:
@@ -93,8 +102,6 @@ def _labels(table: Table, column: int | None, rows: Sequence[int]) -> np.ndarray
     found = labels(distinct)[[distinct[cell] for cell in cells]]
     if len(empty := np.flatnonzero(found == "")):
         raise table.error(table.rows[rows[empty[0]]], column, "the cell is empty")
-    if len(found) > 2 and plain(found[-1]) in _TOTALS and found[-1] not in found[:-1]:
-        raise table.error(table.rows[-1], column, f"{cells[-1]!r} looks like a row of totals; delete it")
     return found
 
 
@@ -123,20 +130,18 @@ def _measurements(
 ) -> list[int]:
     """The columns to use: those that are asked for by name, or else all the numbers that are no counter."""
     wanted = set(match(options.wanted, table.names or [], options.kind).values())
-    if options.channels and options.layout and len(wanted) < len(options.channels):
+    if len(wanted) < len(options.channels):
         wanted = set()  # so that the error lists all the columns that there are
     by_name = bool(wanted) and KINDS.get(options.kind or "") != MATRIX
-    described, spacers = [], []
+    described = []
     for column in text:
         cells = set(table.text[column])
-        named = bool(table.names and table.names[column])
-        if not named and not any(map(str.strip, cells)):
-            spacers.append(column)
-        elif column in wanted or not (by_name or columns.is_label(table.name(column), options) or _are_words(cells)):
+        if not (table.names and table.names[column]) and not any(map(str.strip, cells)):
+            continue  # a margin, or a gap between columns
+        if column in wanted or not (by_name or columns.is_label(table.name(column), options) or _are_words(cells)):
             raise _not_a_number(table, table.rows[0], column, table.text[column][0])
-        else:
-            described.append(column)
-    _leave_out(contents, table, described, "labels")
+        described.append(column)
+    _leave_out(contents, table, described, "labels or counters")
     _name_rows(contents, table, {column: text[column] for column in described})
 
     if by_name:
@@ -211,7 +216,7 @@ def _long_form(contents: Contents, table: Table, values: np.ndarray, person: int
 
     edges = runs(person, timestep)
     width = int(np.bincount(np.diff(edges)).argmax())
-    if width == 1 or width % LONG_WIDTH == 0:  # then `timestep` does not mark the samples
+    if width == 1 or (np.diff(edges) % LONG_WIDTH == 0).any():  # then `timestep` does not mark the samples
         edges, width = runs(person), LONG_WIDTH
     if len(broken := np.flatnonzero(np.diff(edges) % width)):
         first, end = edges[broken[0] : broken[0] + 2]
@@ -222,7 +227,7 @@ def _long_form(contents: Contents, table: Table, values: np.ndarray, person: int
 
 
 def _listed_path(cell: str, folder: Path) -> Path:
-    return folder / label(cell).replace("\\", "/")  # a manifest may have been written on Windows
+    return folder / cell.strip().replace("\\", "/")  # a manifest may have been written on Windows
 
 
 def _lists_files(cells: list[str], path: Path) -> bool:
@@ -237,7 +242,9 @@ def _manifest(contents: Contents, table: Table, files: int, folder: Path) -> Con
         path = _listed_path(cell, folder)
         if first_rows.setdefault(path, row) != row:
             raise table.error(row, files, f"{cell!r} is also listed in row {first_rows[path]}")
-        person, session = (None if found is None else found[index] for found in (contents.people, contents.sessions))
+        person, session = (
+            None if found is None else str(found[index]) for found in (contents.people, contents.sessions)
+        )
         sources.append(Source(path, person, session))
     contents.listed = sources
     contents.notes.append(f"files from column {table.name(files)!r}")

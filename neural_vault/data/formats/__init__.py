@@ -27,7 +27,7 @@ def reader_of(path: Path) -> str | None:
 
 def header_of(path: Path) -> Path:
     """The file to open for `path`: itself, unless it is one part of a recording with a header."""
-    headers = (path.with_suffix(suffix) for suffix in _HEADERS.get(path.suffix.lower(), ()))
+    headers = (path.with_suffix(suffix) for suffix in _HEADERS.get(path.suffix.lower(), ()) if not path.is_dir())
     return next((header for header in headers if header.is_file()), path)
 
 

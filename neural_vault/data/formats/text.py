@@ -19,19 +19,21 @@ def _separator(head: list[str]) -> str:
     lines = [line for line in head if line.strip()]
 
     def agreeing(separator: str) -> int:
-        cuts = [re.sub(r'"[^"]*"', "", line).rstrip().rstrip(separator).count(separator) for line in lines]
+        cuts = [re.sub(r'"[^"]*"', "x", line).rstrip().rstrip(separator).count(separator) for line in lines]
         return cuts.count(max(cuts[-2:])) if any(cuts[-2:]) else 0
 
     best = max("\t;,", key=agreeing)
     if agreeing(best):
         return best
-    return next((mark for mark in "\t;," if lines and lines[-1].rstrip("\r\n").endswith(mark)), " ")
+    last = lines[-1].rstrip("\r\n") if lines else ""
+    return next((mark for mark in "\t;," if last.endswith(mark)), " " if len(last.split()) > 1 else ",")
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == " ":
-        lines = (line.strip().removeprefix("# ").replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _spaced(lines: Iterable[str], width: int) -> Iterator[str]:
+    """Lines of cells between blanks. A comment is a header if it has a word for each column, and else is blanked."""
+    for line in lines:
+        cells = line.removeprefix("# ").split()
+        yield " ".join(cells) if len(cells) == width or not line.startswith("#") else ""
 
 
 def read(path: Path, options: Options) -> Contents:
@@ -42,12 +44,15 @@ def read(path: Path, options: Options) -> Contents:
                 if len(line) == MAX_LINE:
                     raise BadInput(f"too large: a line has more than {MAX_LINE:,} characters")
                 head.append(line)
-            rows = _rows(chain(head, file), _separator(head))
+            lines: Iterable[str] = chain(head, file)
+            if (separator := _separator(head)) == " ":
+                lines = _spaced(lines, len(next(filter(str.strip, reversed(head))).split()))
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
             table = read_grid(rows, options)
     except UnicodeDecodeError as error:
         raise BadInput("it is not UTF-8 text; save it again as CSV UTF-8") from error
     except csv.Error as error:
-        raise BadInput(f"line {rows.line_num}: a quote is misplaced or never closed ({error})") from error  # type: ignore[attr-defined]
+        raise BadInput(f"line {rows.line_num}: a quote is misplaced or never closed ({error})") from error
     contents = interpret(table, path, options)
     if path.suffix.lower() == ".1d" and len(table.rows) > table.numbers.shape[1] > 1 and contents.time_axis is None:
         contents.time_axis = 0  # AFNI's convention, but wide files often break it
