@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neural_vault.embedding.vectors import unit
-from neural_vault.errors import BadFile
+from neural_vault.errors import BadFile, BadSample
 from neural_vault.keys.expand import expand, normals
 from neural_vault.keys.rotations import random_rotations, rotations_onto
 from neural_vault.keys.sizing import choose_size, shape_code
@@ -27,17 +27,25 @@ if TYPE_CHECKING:
 CANDIDATES = 512  # messages that one reading may try
 # A probe is whitened only a little, as the power of each variance. Full whitening (0.5) would amplify its noise.
 PROBE_WHITENING = 0.125
+MIN_KEPT = 0.95  # cosine between a prototype and its part in the population's span
 
 _HEADER = struct.Struct("<16sHB")  # salt, dither in 256ths, number of digits
 _DIGIT = struct.Struct("<BH")  # bits, chunk
 _ONE = 32767  # a rotation's entries are stored as multiples of 1 / _ONE
+_MAX_ENTRIES = 460_000  # of all rotations together, at two bytes each
 
 
 def enroll(model: "Model", prototype: "Prototype", fmr: float, mask: bytes | None) -> tuple[bytes, bytes]:
     """A new sketch of the prototype, and the random message that it hides."""
-    bits, dither = choose_size(model.calibration, float(prototype.count), fmr, model.population.effective_dimension)
-    code = shape_code(bits, math.prod(_blocks(model.population.rank)))
-    return _enroll(model.population, prototype.vector, code, round(256 * dither), mask, secrets.token_bytes(32))
+    population = model.population
+    if unit(population.colour(population.whiten(prototype.vector))) @ prototype.vector < MIN_KEPT:
+        raise BadSample(
+            "the samples vary in ways that nobody did in training, and a sketch cannot hold that; "
+            "train the model on people recorded like this"
+        )
+    bits, dither = choose_size(model.calibration, float(prototype.count), fmr, population.effective_dimension)
+    code = shape_code(bits, math.prod(_blocks(population.rank)))
+    return _enroll(population, prototype.vector, code, round(256 * dither), mask, secrets.token_bytes(32))
 
 
 def _enroll(
@@ -119,7 +127,7 @@ class Sketch:
         return (self.rotations @ _deal(padded, blocks)[..., None])[..., 0].T.ravel()
 
     def guesses(self, messages: np.ndarray) -> np.ndarray:
-        """(n, digits) to the dithered, whitened prototypes (n, rank) that they stand for, but for the blocks' lengths."""
+        """(n, digits) to the dithered, whitened prototypes (n, rank) that they stand for, with even blocks."""
         blocks, size, _ = self.rotations.shape
         targets = self.code.codewords(messages).reshape(-1, size, blocks).transpose(2, 0, 1)
         targets = targets / np.sqrt(np.square(targets).mean(axis=2, keepdims=True))
@@ -128,7 +136,7 @@ class Sketch:
 
 def _blocks(rank: int) -> tuple[int, int]:
     """The number and size of the blocks. One rotation of everything would outgrow a megabyte at great widths."""
-    largest = rank if rank <= 128 else min(32, 460_000 // rank)
+    largest = rank if rank <= 128 else min(32, _MAX_ENTRIES // rank)
     blocks = -(-rank // largest)
     return blocks, -(-rank // blocks)
 

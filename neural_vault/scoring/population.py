@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neural_vault.embedding.config import MAX_WIDTH
+from neural_vault.embedding.vectors import unit
+
 FOLDS = 5
 NEGLIGIBLE = 1e-3  # an axis with less than this share of the average variance holds no identity
 MAX_AXES_SIZE = 2**21  # values; keeps the model small and whitening quick at any width
@@ -21,6 +24,11 @@ class Population:
     variances: np.ndarray  # (axes,)
     floor: float
 
+    def __post_init__(self) -> None:
+        shaped = self.axes.shape == (*self.variances.shape, *self.mean.shape) and self.mean.ndim == self.variances.ndim
+        if not (shaped and (self.variances > 0).all() and 0 <= self.floor < np.inf and 1 <= self.rank <= MAX_WIDTH):
+            raise ValueError("its population is not a Gaussian of a possible width")
+
     @classmethod
     def fit(cls, embeddings: np.ndarray, people: np.ndarray) -> "Population":
         """Variances come from people who did not choose the axes, so that they hold for newcomers."""
@@ -30,9 +38,11 @@ class Population:
         count, width = rows.shape
         mean = rows.mean(axis=0)
         basis = _span(rows - mean)
+        if not len(basis):  # everyone is alike, so no direction is better than another
+            return cls(mean.astype(np.float32), np.zeros((0, width), np.float32), np.zeros(0, np.float32), 1 / width)
         coordinates = (rows - mean) @ basis.T
         whole = len(basis) == width or len(basis) < 0.9 * (count - 1)  # more people would add no direction
-        kept = len(basis) if whole else min(len(basis) // 2, MAX_AXES_SIZE // width)
+        kept = len(basis) if whole else min((len(basis) + 1) // 2, MAX_AXES_SIZE // width)
 
         held_out = np.zeros(len(basis))
         for fold in np.unique(person % FOLDS):
@@ -84,13 +94,12 @@ def _prototype_like(embeddings: np.ndarray, people: np.ndarray) -> tuple[np.ndar
     groups = []
     for number in chosen:
         own = embeddings[person == number].astype(float)
+        # Halfway to the person's mean is half the noise, as in a mean of four.
         groups.append(own[np.linspace(0, len(own) - 1, min(each, len(own)), dtype=int)] + own.mean(axis=0))
-    rows = np.concatenate(groups)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return rows, np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    return unit(np.concatenate(groups)), np.repeat(np.arange(len(groups)), [len(group) for group in groups])
 
 
 def _span(rows: np.ndarray) -> np.ndarray:
     """Orthonormal principal axes of centred rows, largest first, without those that only rounding fills."""
     _, spreads, axes = np.linalg.svd(rows, full_matrices=False)
-    return axes[spreads > 1e-5 * spreads[0]]
+    return axes[spreads > 1e-6 * np.sqrt(len(rows))]
