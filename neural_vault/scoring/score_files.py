@@ -3,6 +3,7 @@
 import csv
 import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -47,7 +48,7 @@ class ScoreFile:
     def figures(self, distance: bool = False, fmrs: Sequence[float] = USUAL_FMRS) -> dict[str, Any]:
         """What `summarise` gives, with the counts behind it and a 95% interval for the EER."""
         acquired = ~np.isnan(self.scores)
-        if len(acquired) and not acquired.any():
+        if not acquired.any():
             raise NotEnoughData(f"all {len(acquired)} scores are empty or NaN")
         genuine, impostor = self.split()
         figures = summarise(genuine, impostor, distance, fmrs)
@@ -120,7 +121,12 @@ def _is_genuine(cell: str) -> bool:
 def _read_list(path: Path) -> np.ndarray:
     if _is_array(path):
         return _read_array(path).ravel()
-    text = ScoreText(path, labelled=False)
+    text, mixed = ScoreText(path, labelled=False), False
+    if text.width > 1:
+        with suppress(BadInput):
+            mixed = len(np.unique(_read_table(path).is_genuine)) == 2
+    if mixed:  # such as bob's development and evaluation files, given together
+        raise BadInput(f"{path} holds both genuine and impostor scores, so give it alone and not as one of a pair")
     return text.read({text.header.index("score") if text.header else text.width - 1: parse_score})[0]
 
 
@@ -156,8 +162,7 @@ def write_bob_csv(
     from neural_vault.data.tables import spreadsheet_text
 
     def cells(names: ArrayLike) -> list[str]:
-        distinct, index = np.unique(np.asarray(names, str), return_inverse=True)
-        return list(np.array([spreadsheet_text(name) for name in distinct.tolist()], object)[index])
+        return list(map(cache(lambda name: spreadsheet_text(str(name))), np.asarray(names).tolist()))
 
     references = cells(reference_people)
     columns = cells(probe_ids), cells(probe_people), references, references, np.asarray(scores, float).tolist()

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ class ScoreText:
         for number, row in rows.items():
             names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in row]
             if len(row) == self.width and "score" in names:
+                if number == max(rows):
+                    raise BadInput(f"{path} holds no scores")
                 self.header, self._first = names, number + 1
                 return
         self._first = next((number for number, row in rows.items() if self._is_data(row)), 0)
@@ -58,11 +61,15 @@ class ScoreText:
     def read(self, parsers: Parsers) -> list[np.ndarray]:
         """One float array for each column in `parsers`. Every row must have all the file's columns."""
         columns = [(str(column), "f8" if column in parsers else "U0") for column in range(self.width)]
+        load = partial(np.loadtxt, dtype=columns, comments=None, delimiter=self.delimiter, quotechar='"', ndmin=1)
+        # Most files have only plain numbers and no empty rows, and NumPy alone reads those in half the time.
+        others = {column: parser for column, parser in parsers.items() if parser is not parse_score}
+        with suppress(ValueError), self.path.open(encoding="utf-8-sig") as file:
+            table = load(file, converters=others, skiprows=max(self._first - 1, 0))
+            return [table[str(column)] for column in parsers]
         with closing(self._lines()) as lines:
             try:
-                table = np.loadtxt(
-                    lines, columns, comments=None, delimiter=self.delimiter, converters=parsers, quotechar='"', ndmin=1
-                )
+                table = load(lines, converters=parsers)
             except BadInput:
                 raise
             except ValueError as error:

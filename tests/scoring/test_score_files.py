@@ -58,6 +58,8 @@ def test_other_arrays_are_refused(tmp_path, array):
     ("text", "cause"),
     [
         ("", "no scores"),
+        (HEADER, "no scores"),
+        ("1,\n0,\n", "empty or NaN"),
         ("1 high\n-1 0.2\n1 0.3\n", "line 1.*high"),
         ("1 0.9\n\n2 0.2\n", "line 3: a label must be"),
         ("a a p 0.9\nb a p 0.1\nb a p q 0.2\n", "line 3: expected 4 columns"),
@@ -68,7 +70,13 @@ def test_other_arrays_are_refused(tmp_path, array):
 )
 def test_a_bad_file_is_refused_with_its_cause(written, text, cause):
     with pytest.raises(nv.BadInput, match=cause):
-        read_scores(written(text))
+        read_scores(written(text)).figures()
+
+
+def test_two_labelled_files_are_not_taken_for_a_pair(written):
+    path = written(SAME_SCORES["four columns"])
+    with pytest.raises(nv.BadInput, match="give it alone"):
+        read_scores(path, path)
 
 
 def test_names_that_differ_only_in_spelling_draw_a_warning(written, caplog):
