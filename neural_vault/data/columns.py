@@ -55,3 +55,12 @@ def _counts(values: np.ndarray, groups: list[np.ndarray]) -> bool:
         if len(within) >= 6 and (within == 1).all():
             return True
     return False
+
+
+def fixed_for_each(numbers: np.ndarray, people: np.ndarray) -> list[int]:
+    """The columns that tell people apart without ever varying, as an age or a code does, and so flatter results."""
+    _, first, person = np.unique(people, return_index=True, return_inverse=True)
+    if len(people) - len(first) < 8:
+        return []
+    fixed = (numbers == numbers[first[person]]).all(axis=0)
+    return np.flatnonzero(fixed & (numbers[first] != numbers[0]).any(axis=0)).tolist()

@@ -172,7 +172,7 @@ def _match_rate(contents: Contents, rate: float | None, owner: str) -> None:
     if contents.kind == "fmri":  # correlations between regions do not depend on the time between volumes
         contents.notes.append(f"volumes at {own:.3g} Hz kept as they are")
         return
-    if own < (needed := min(rate, 2 * BANDS.get(str(contents.kind), rate))):
+    if 1.01 * own < (needed := min(rate, 2 * BANDS.get(str(contents.kind), rate))):
         raise BadInput(
             f"it was recorded at {own:g} Hz and {owner} at {rate:g} Hz, so the band from {own / 2:g} to "
             f"{needed / 2:g} Hz is lost; record at {needed:g} Hz or more, or train at the lower rate"

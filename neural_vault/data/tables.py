@@ -11,12 +11,14 @@ import numpy as np
 from neural_vault.data import columns
 from neural_vault.data.contents import Contents, Options, Source
 from neural_vault.data.dataset import KINDS, MATRIX, SIGNAL
+from neural_vault.data.formats import header_of, reader_of
 from neural_vault.data.grid import MISSING, Table, number
 from neural_vault.data.names import FORMULA, labels, listing, match, plain, require
 from neural_vault.errors import BadInput
+from neural_vault.progress import log
 
 LONG_WIDTH = 20_484  # rows to a sample in the long form: the vertices of the fsaverage5 surface
-MANIFEST_NUMBERS = 8  # with this many columns of numbers, a path only says where a row's features came from
+MANIFEST_NUMBERS = 8  # this many columns of numbers beside a path may well be features
 
 _SPOILT_NUMBER = re.compile(r"[^\w]*\d[\d.,' \u00a0\u202f]*(e[+-]?\d+)?\s*\D{0,5}")  # (1.5), 1.5-, 12 ms
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
@@ -58,8 +60,8 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
 
     every_row = range(len(table.rows))
     contents.people, contents.sessions = _labels(table, person, every_row), _labels(table, session, every_row)
-    files = _claim(table, text, "path", None, columns.PATH) if len(numeric) < MANIFEST_NUMBERS else None
-    if files is not None and (not numeric or text[files] == "path" or _lists_files(table.text[files], path)):
+    files = _claim(table, text, "path", None, columns.PATH)
+    if files is not None and _is_manifest(table, files, len(numeric), path.parent):
         return _manifest(contents, table, files, path.parent)
 
     numeric = _measurements(contents, table, numeric, text, options)
@@ -71,6 +73,11 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
         _recordings(contents, table, text, options)
     elif contents.people is not None:
         contents.kind = "features"
+        if not options.layout and (fixed := columns.fixed_for_each(contents.values, contents.people)):
+            names = listing(table.name(numeric[place]) for place in fixed)
+            log.warning(
+                "%s: %s never varies within a person. If it is a label, leave it out with --ignore.", path, names
+            )
     return contents
 
 
@@ -230,8 +237,20 @@ def _listed_path(cell: str, folder: Path) -> Path:
     return folder / cell.strip().replace("\\", "/")  # a manifest may have been written on Windows
 
 
-def _lists_files(cells: list[str], path: Path) -> bool:
-    return _listed_path(cells[0], path.parent).is_file() and len(set(cells)) == len(cells)
+def _is_manifest(table: Table, files: int, numeric: int, folder: Path) -> bool:
+    """A manifest may also give ages and the like, and a table of features may say which file each row came from."""
+    cells = table.text[files]
+    first = header_of(_listed_path(cells[0], folder))
+    if not numeric or not reader_of(first):
+        return not numeric
+    if numeric < MANIFEST_NUMBERS:
+        return first.is_file() or plain(table.name(files)) == "path"
+    if first.is_file() and len(set(cells)) == len(cells):
+        raise BadInput(
+            f"column {table.name(files)!r} lists recordings, but {numeric:,} others hold numbers; "
+            f"use the numbers with --ignore {table.name(files)}, or remove them to read the recordings"
+        )
+    return False
 
 
 def _manifest(contents: Contents, table: Table, files: int, folder: Path) -> Contents:

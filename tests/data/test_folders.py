@@ -136,3 +136,11 @@ def test_reading_samples_imports_no_heavy_library(write, write_edf, waves):
         "print(*{'torch', 'sklearn', 'scipy.signal', 'matplotlib', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split() == []
+
+
+def test_many_numbers_beside_paths_of_recordings_are_ambiguous(tree, write):
+    tree("a.npy")
+    path = write("t.csv", "path,person,a,b,c,d,e,f,g,h\na.npy,ana" + ",0.5" * 8)
+    with pytest.raises(nv.BadInput, match="use the numbers with --ignore path"):
+        nv.load(path)
+    assert nv.load(path, ignore="path").samples.shape == (1, 8)

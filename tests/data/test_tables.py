@@ -254,3 +254,17 @@ def test_a_table_of_time_steps_is_cut_into_recordings_at_its_clock_rate(write, w
     data = nv.load(write("t.csv", table.to_csv(index=False)), kind="eeg")
     assert (data.samples.shape, data.sample_rate, data.channels) == ((3, 128, 1), 128, ("Cz",))
     assert data.people.tolist() == ["ana", "ana", "bo"]
+
+
+def test_a_parquet_column_of_lists_gives_a_feature_for_each_place(tmp_path):
+    pd.DataFrame({"person": list("wxyz"), "face": VALUES}).to_parquet(tmp_path / "t.parquet")
+    assert nv.load(tmp_path / "t.parquet").samples.tolist() == VALUES
+    pd.DataFrame({"person": list("wx"), "face": [[0.5, 1.5], None]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(nv.BadInput, match="row 2, column 'face'"):
+        nv.load(tmp_path / "t.parquet")
+
+
+def test_a_column_that_is_fixed_for_each_person_draws_a_warning(write, rng, caplog):
+    columns = {"person": np.repeat(list("wxyz"), 3), "age": np.repeat([31, 58, 24, 31], 3), "a": rng.random(12), "b": 0}
+    assert nv.load(write("t.csv", pd.DataFrame(columns).to_csv(index=False))).channels == ("age", "a", "b")
+    assert "t.csv: 'age' never varies within a person" in caplog.text
