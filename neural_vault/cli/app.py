@@ -6,13 +6,16 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from neural_vault.cli import audit, benchmark, gallery, metrics, vault
+from neural_vault.cli import audit, benchmark, gallery, metrics, models, vault
 from neural_vault.cli.groups import with_groups
 from neural_vault.errors import NeuralVaultError, NoMatch
 from neural_vault.progress import log
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": benchmark.demo,
+    "train": models.train,
+    "calibrate": models.calibrate,
+    "embed": models.embed,
     "enroll": vault.enroll,
     "key": vault.key,
     "refresh": vault.refresh,

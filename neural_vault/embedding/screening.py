@@ -18,11 +18,15 @@ def choose_layout(data: Dataset, config: Config) -> Layout:
     if config.kind not in (None, data.kind):
         raise BadInput(f"the settings are for kind {config.kind}, but the data are of kind {data.kind}")
     front_end = FRONT_ENDS[data.kind]
+    if data.kind in ("connectome", "fmri") and data.layout.width < 2:
+        raise BadInput(f"kind {data.kind} needs at least two regions")
     if front_end.window is None:
         return data.layout
-    steps = data.sample_rate if front_end.timed else 1
+    steps = data.sample_rate if front_end.lowest_rate else 1
     if steps is None:
         raise BadInput(f"kind {data.kind} needs a sample rate: give sample_rate (--sample-rate) in Hz")
+    if steps < front_end.lowest_rate:
+        raise BadInput(f"kind {data.kind} needs a sample rate of at least {front_end.lowest_rate} Hz, not {steps:g}")
     shortest = int(np.ceil(front_end.shortest * steps))
     if config.window is not None and config.window < shortest:
         raise BadInput(f"window must be at least {shortest} time steps for these data, not {config.window}")

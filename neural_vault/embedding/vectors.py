@@ -14,7 +14,10 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def group_sums(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The sum of the rows with each label, in sorted order of the labels."""
     order = np.argsort(groups, kind="stable")
-    return np.add.reduceat(vectors[order], np.unique(groups[order], return_index=True)[1])
+    starts = np.unique(groups[order], return_index=True)[1]
+    if vectors.size > 1000 * len(starts) > 0:  # reduceat walks down the columns, which is slow for large groups
+        return np.array([vectors[rows].sum(axis=0) for rows in np.split(order, starts[1:])])
+    return np.add.reduceat(vectors[order], starts)
 
 
 def group_means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:

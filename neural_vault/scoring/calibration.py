@@ -12,17 +12,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_vault.scoring.held_out import MAX_REFERENCES, HeldOut, rank_within
+from neural_vault.scoring.held_out import MAX_REFERENCES, HeldOut, pooled_trials, rank_within
 from neural_vault.scoring.metrics import compute_eer
-from neural_vault.scoring.tail import LEVELS, fit_thresholds, from_level, reach_of, to_level
+from neural_vault.scoring.tail import LEVELS, fisher, fit_thresholds, from_level, reach_of, to_level
 
 COUNTS = np.array([1, 2, 4, 8, 16, np.inf])
 LONG_PROBE = 12  # windows: a minute of EEG or ECG
 QUANTILES = np.linspace(0.0025, 0.9975, 200)
-
-
-def _fisher(cosine: ArrayLike) -> np.ndarray:
-    return np.arctanh(np.clip(np.asarray(cosine, float), -1 + 1e-7, 1 - 1e-7))
 
 
 @dataclass(frozen=True)
@@ -32,12 +28,13 @@ class Calibration:
     people: int
     protocol: str
     eer_percent: float
+    long_probe: int  # windows
     genuine_cosines: np.ndarray  # (2, QUANTILES) for a probe of one window, and a long one
     genuine_scores: np.ndarray  # the same, calibrated
 
     def score(self, cosine: ArrayLike, enrolled: ArrayLike, probed: ArrayLike) -> np.ndarray:
         """-log10(FMR) of cosines between prototypes of `enrolled` and `probed` windows. Arguments broadcast."""
-        return _look_up(self.thresholds, to_level, _fisher(cosine), enrolled, probed)
+        return _look_up(self.thresholds, to_level, fisher(cosine), enrolled, probed)
 
     def threshold(self, score: ArrayLike, enrolled: ArrayLike, probed: ArrayLike) -> np.ndarray:
         """The cosine that reaches `score`."""
@@ -55,14 +52,14 @@ class Calibration:
         """Fit on held-out embeddings of `people` different people."""
         thresholds, pairs = _fit_grid(folds, people, rng)
         eer, cosines, scores = [], [], []
-        for size in (1, _longest_probe(folds, rng)):
-            trials = [fold.trial(rng, size) for fold in folds for _ in range(3)]
-            genuine, impostor, enrolled = map(np.concatenate, zip(*trials, strict=True))
+        long = _longest_probe(folds, rng)
+        for size in (1, long):
+            genuine, impostor, enrolled = pooled_trials(folds, rng, size)
             eer.append(compute_eer(genuine, impostor))
             cosines.append(np.quantile(genuine, QUANTILES))
-            scores.append(np.quantile(_look_up(thresholds, to_level, _fisher(genuine), enrolled, size), QUANTILES))
+            scores.append(np.quantile(_look_up(thresholds, to_level, fisher(genuine), enrolled, size), QUANTILES))
         protocol = "unseen" if folds[0].probing is None else "seen"
-        return cls(thresholds, reach_of(pairs), people, protocol, eer[0], np.array(cosines), np.array(scores))
+        return cls(thresholds, reach_of(pairs), people, protocol, eer[0], long, np.array(cosines), np.array(scores))
 
 
 def _look_up(
@@ -127,7 +124,7 @@ def _fit_grid(folds: list[HeldOut], people: int, rng: np.random.Generator) -> tu
     measured, pairs = {}, {}
     for small, large in combinations_with_replacement([int(count) for count in COUNTS if count <= largest], 2):
         drawn = [_impostors(fold, large, small, rng) for fold in folds]
-        scores = _fisher(np.concatenate([cosines for cosines, _ in drawn]))
+        scores = fisher(np.concatenate([cosines for cosines, _ in drawn]))
         pairs[small, large] = min(sum(count for _, count in drawn), people * (people - 1) / 2)
         measured[small, large] = fit_thresholds(scores, max(1, pairs[small, large]))
 

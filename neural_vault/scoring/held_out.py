@@ -1,14 +1,18 @@
 """Splitting training data so that each part is judged by an encoder that never saw it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from neural_vault.data.dataset import Dataset
+from neural_vault.embedding.encoder import Encoder
 from neural_vault.embedding.vectors import group_sums, unit
 
 SHOTS = 4  # windows in a usual enrolment
 MAX_PROBES = 4000  # of one draw, which bounds the size of a score matrix
 MAX_REFERENCES = 600
+MAX_WINDOWS = 120  # of one person in a split; more would cost time and tell little
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,23 @@ class Labels:
     """Integer labels of windows."""
 
     people: np.ndarray
-    visits: np.ndarray  # a person's session or, where they have only one, the recording; unique across people
+    visits: np.ndarray  # unique across people
+
+    @classmethod
+    def of(cls, data: Dataset, rows: np.ndarray) -> "Labels":
+        """A visit is a session; for someone with only one, a recording; with only one of those, half of it."""
+        people = np.unique(data.people[rows], return_inverse=True)[1]
+        place = rank_within(people, np.arange(len(rows)))
+        visits = 2 * place >= np.bincount(people)[people]
+        for coarser in (rows, data.session_order()[rows]):
+            pairs = np.unique(np.column_stack([people, coarser]), axis=0)
+            visits = np.where(np.bincount(pairs[:, 0])[people] > 1, coarser, visits)
+        return cls(people, np.unique(people * (visits.max() + 1) + visits, return_inverse=True)[1])
+
+    @property
+    def count(self) -> int:
+        """Of people."""
+        return int(self.people.max()) + 1
 
     def __getitem__(self, rows: np.ndarray) -> "Labels":
         return Labels(*(np.unique(labels[rows], return_inverse=True)[1] for labels in (self.people, self.visits)))
@@ -67,9 +87,11 @@ class HeldOut:
         Returns genuine cosines, impostor cosines, and the windows enrolled for each genuine one.
         """
         people, visits = self.labels.people, self.labels.visits
-        probing = deal_visits(self.labels, 2, rng) == 1 if self.probing is None else self.probing
+        probing = deal_visits(self.labels, 2, rng) == 0 if self.probing is None else self.probing
         enrolling = np.flatnonzero(~probing & np.isin(people, people[probing]))
-        enrolling = enrolling[np.isin(people[enrolling], rng.permutation(np.unique(people[enrolling]))[:MAX_REFERENCES])]
+        enrolling = enrolling[
+            np.isin(people[enrolling], rng.permutation(np.unique(people[enrolling]))[:MAX_REFERENCES])
+        ]
         spread = rank_within(visits[enrolling], rng.random(len(enrolling))) + rng.random(len(enrolling))
         enrolling = enrolling[rank_within(people[enrolling], spread) < SHOTS]
         enrolled, counts = np.unique(people[enrolling], return_counts=True)
@@ -77,3 +99,43 @@ class HeldOut:
         probes, owners = self.prototypes(np.flatnonzero(probing), probe_size, rng)
         cosines, genuine = probes @ references.T, owners[:, None] == enrolled
         return cosines[genuine], cosines[~genuine], counts[genuine.nonzero()[1]]
+
+
+def pooled_trials(folds: Sequence[HeldOut], rng: np.random.Generator, probe_size: int = 1) -> list[np.ndarray]:
+    """`HeldOut.trial` over all the folds, drawn more often where there are few people to enrol."""
+    draws = int(np.clip(400 / sum(fold.labels.count for fold in folds), 2, 8))
+    trials = [fold.trial(rng, probe_size) for fold in folds for _ in range(draws)]
+    return [np.concatenate(part) for part in zip(*trials, strict=True)]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows that train one encoder, and those that judge it."""
+
+    features: np.ndarray
+    training: np.ndarray
+    judging: np.ndarray
+    labels: Labels  # of the judging rows
+    probing: np.ndarray | None
+    round: int
+
+    def embed(self, encoder: Encoder) -> HeldOut:
+        return HeldOut(encoder(self.features[self.judging]), self.labels, self.probing)
+
+
+def make_splits(features: np.ndarray, labels: Labels, protocol: str, rng: np.random.Generator) -> list[Split]:
+    """Rounds of folds that hold out people (`unseen`) or visits (`seen`). Few people get more rounds."""
+    spread = rank_within(labels.visits, rng.random(len(features))) + rng.random(len(features))
+    rows = np.flatnonzero(rank_within(labels.people, spread) < MAX_WINDOWS)
+    labels, splits = labels[rows], []
+    if protocol == "seen":
+        folds = min(3, int(np.median(np.bincount(labels.people[np.unique(labels.visits, return_index=True)[1]]))))
+        dealt = deal_visits(labels, max(2, folds), rng)
+        return [Split(features, rows[dealt != n], rows, labels, dealt == n, 0) for n in np.unique(dealt)]
+    folds = 3 if (np.bincount(labels.people) > 1).sum() >= 9 else 2
+    for number in range(3 if labels.count < 40 else 2 if labels.count < 120 else 1):
+        dealt = deal_people(labels.people, folds, rng)
+        splits += [
+            Split(features, rows[dealt != n], rows[dealt == n], labels[dealt == n], None, number) for n in range(folds)
+        ]
+    return splits

@@ -17,6 +17,9 @@ class Prototype:
     vector: np.ndarray = field(repr=False)  # (d,) or (n, d), unit length
     count: Any  # a float or (n,): the windows behind it, on which its impostor scores depend
 
+    def __getitem__(self, row: int) -> "Prototype":
+        return Prototype(self.vector[row], float(self.count[row]))
+
 
 def class_prototypes(embeddings: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """Each person's mean embedding at unit length: one row a person, in sorted order of the labels."""

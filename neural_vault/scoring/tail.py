@@ -13,6 +13,11 @@ EVENTS = 10  # false matches that must be expected in a sample before it shows a
 TAIL_EVENTS = 200  # the exponential tail is fitted to at least this many top scores, or else the top 5%
 
 
+def fisher(cosine: ArrayLike) -> np.ndarray:
+    """Fisher's z, on which the tail of impostor cosines is close to exponential."""
+    return np.arctanh(np.clip(np.asarray(cosine, float), -1 + 1e-7, 1 - 1e-7))
+
+
 def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
     """The threshold for each of LEVELS, from scores that are worth `independent` independent ones.
 

@@ -1,4 +1,7 @@
-"""Front ends turn windows of a recording into feature vectors. A new kind is one file and one row here."""
+"""Front ends turn windows of a recording into feature vectors. A new kind is one file and one row here.
+
+Front ends are part of the model format: a change to what one computes needs a new format version.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neural_vault.data.dataset import Layout
-from neural_vault.embedding.front_ends import connectivity, ecg, eeg
+from neural_vault.embedding.front_ends import connectome, ecg, eeg, fmri, series
 
 
 @dataclass(frozen=True)
@@ -16,14 +19,16 @@ class FrontEnd:
     failure: str = "its values are too large"  # what such a row means
     window: float | None = None  # the usual window of a signal
     shortest: float = 0  # the least that `extract` can work with
-    timed: bool = False  # whether those two are in seconds, which needs a sample rate, or in time steps
+    lowest_rate: float = 0  # Hz. If there is one, the two lengths above are in seconds; otherwise in time steps
+    # The order of features that gives the mirror image of a person, where there is such a thing
+    mirror: Callable[[Layout], np.ndarray | None] = lambda _: None
 
 
 FRONT_ENDS = {
     "features": FrontEnd(lambda vectors, _: vectors),
-    "connectome": FrontEnd(connectivity.from_matrices, "it has no connections"),
-    "fmri": FrontEnd(connectivity.from_series, "every region is flat", window=120, shortest=8),
-    "eeg": FrontEnd(eeg.extract, "every channel is flat", window=5, shortest=1, timed=True),
-    "ecg": FrontEnd(ecg.extract, "no heartbeat was found", window=5, shortest=2, timed=True),
-    "series": FrontEnd(eeg.extract, "every channel is flat", window=1280, shortest=16),
+    "connectome": FrontEnd(connectome.extract, "it has no connections"),
+    "fmri": FrontEnd(fmri.extract, "fewer than two of its regions vary", window=120, shortest=8),
+    "eeg": FrontEnd(eeg.extract, "every channel is flat", window=5, shortest=1, lowest_rate=32, mirror=eeg.mirror),
+    "ecg": FrontEnd(ecg.extract, "no heartbeat was found", window=5, shortest=2, lowest_rate=50),
+    "series": FrontEnd(series.extract, "every channel is flat", window=1280, shortest=16),
 }

@@ -1,6 +1,76 @@
+"""ECG: the typical beat of each lead, aligned on the R peak and corrected for heart rate."""
+
 import numpy as np
 
+from neural_vault.data.dataset import Layout
+from neural_vault.embedding.front_ends.shared import TINY, local_peaks, varying
 
-def extract(windows, layout):
-    peaks = 60 + windows[:, 60:-110, 0].argmax(1)
-    return np.stack([w[p - 60 : p + 110, 0] for w, p in zip(windows, peaks, strict=True)])
+BEAT = np.arange(-0.24, 0.42, 0.008)  # seconds from the R peak, at 75 beats a minute
+QRS_END = 0.048  # seconds; what follows stretches with the interval between beats
+STRETCH = 0.3  # as that interval to this power, close to Fridericia's cube root
+LEAST_CONTRAST = 7  # of QRS energy at the beats over its median; noise seldom reaches it
+LEAST_LIKENESS = 0.8  # the correlation between QRS complexes, which passes for beats when the contrast is low
+
+
+def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
+    rate = layout.sample_rate or 0
+    pad = round(rate)
+    padded = np.pad(windows - windows.mean(axis=1, keepdims=True), ((0, 0), (pad, pad), (0, 0)), mode="reflect")
+    terms, hertz = np.fft.rfft(padded, axis=1), np.fft.rfftfreq(padded.shape[1], 1 / rate)[:, None]
+
+    def band(low: float, high: float) -> np.ndarray:
+        gain = hertz**4 / (hertz**4 + low**4) / (1 + (hertz / high) ** 8)  # Butterworth, forwards and backwards
+        return np.fft.irfft(terms * gain, padded.shape[1], axis=1)[:, pad:-pad]
+
+    features = np.full((len(windows), len(BEAT) * layout.width), np.nan)
+    qrs, smooth, clean = band(8, 22), band(3, 30), band(1, 35)
+    for row in np.flatnonzero(varying(windows).any(axis=1)):
+        if len(peaks := _r_peaks(qrs[row], smooth[row], rate)):
+            features[row] = np.concatenate([_typical_beat(lead, peaks, rate) for lead in clean[row].T])
+    return features
+
+
+def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, rate: float) -> np.ndarray:
+    """R peaks in time steps, to a fraction of one; none if nothing here beats."""
+    half = round(0.06 * rate)
+    energy = np.convolve((qrs**2).sum(axis=1), np.ones(round(0.08 * rate)), "same")
+    found = local_peaks(energy, round(0.3 * rate))
+    found = found[(found > half) & (found < len(energy) - half - 1)]
+    needed = max(2, round(0.5 * len(energy) / rate))  # 30 beats a minute
+    if len(found) < needed:
+        return np.empty(0)
+    found = np.sort(found[energy[found] > 0.3 * energy[found[needed - 1]]])
+
+    around = found[:, None] + np.arange(-half, half + 1)
+    lead = smooth[:, (qrs[found] ** 2).sum(axis=0).argmax()]
+    shape = np.median(lead[around], axis=0)
+    lead = lead if 3 * shape.max() > -shape.min() else -lead  # a lead with hardly any R wave is aligned on its trough
+    peaks = found - half + lead[around].argmax(axis=1)
+    if np.median(energy[found]) < LEAST_CONTRAST * np.median(energy) and not _alike(qrs, peaks, rate):
+        return np.empty(0)
+    before, top, after = lead[peaks - 1], lead[peaks], lead[peaks + 1]
+    return peaks + np.clip((before - after) / (2 * np.minimum(before - 2 * top + after, -TINY)), -1, 1)
+
+
+def _alike(qrs: np.ndarray, peaks: np.ndarray, rate: float) -> bool:
+    """Whether these are the repeated, brief complexes of a fast heart, and neither noise nor a steady tone."""
+    reach = round(0.2 * rate)
+    beats = np.pad(qrs, ((reach, reach), (0, 0)))[peaks[:, None] + np.arange(2 * reach + 1)]
+    power = (np.median(beats, axis=0) ** 2).sum(axis=1)
+    brief = power[reach // 2 : -reach // 2].sum() > 0.75 * power.sum()
+    likeness = np.corrcoef(beats.reshape(len(beats), -1))[np.triu_indices(len(beats), 1)]
+    return bool(brief and np.median(likeness) > LEAST_LIKENESS)
+
+
+def _typical_beat(lead: np.ndarray, peaks: np.ndarray, rate: float) -> np.ndarray:
+    interval = np.clip(np.median(np.diff(peaks)) / rate, 0.4, 1.5)
+    times = np.where(BEAT > QRS_END, QRS_END + (BEAT - QRS_END) * (interval / 0.8) ** STRETCH, BEAT)
+    beats = np.interp(peaks[:, None] + times * rate, np.arange(len(lead)), lead, left=np.nan, right=np.nan)
+    median = np.nanmedian(beats, axis=0)
+    beats = np.where(np.isnan(beats), median, beats)
+    beats -= beats.mean(axis=1, keepdims=True)
+    error = ((beats - median + median.mean()) ** 2).mean(axis=1)
+    beat = np.average(beats, axis=0, weights=(error + np.median(error) + TINY) ** -2)  # spoilt beats count little
+    beat -= np.median(beat)
+    knee = 0.7 * np.sqrt((beat**2).mean()) + TINY
+    return knee * np.arcsinh(beat / knee)  # or the QRS complex would drown the P and T waves
