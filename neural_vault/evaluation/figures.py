@@ -72,7 +72,8 @@ def ideal_keys(folds: list[Measurement]) -> Figures:
 
 def calibration(folds: list[Measurement]) -> Figures:
     """Promised against measured FMR. Calibrated scores share one scale, so the folds are pooled."""
-    pairs = sum(fold.recovery.impostor_pairs for fold in folds)
+    pairs = [[int(np.sum(~draw.genuine)) for draw in fold.trial.draws] for fold in folds]
+    total = sum(map(sum, pairs))
     reaching = np.sum([fold.impostors_reaching for fold in folds], axis=0)
     scores = np.concatenate([fold.comparisons.calibrated for fold in folds])
     genuine = np.concatenate([fold.comparisons.genuine for fold in folds])
@@ -80,10 +81,10 @@ def calibration(folds: list[Measurement]) -> Figures:
     return {
         "scores": PROMISES.tolist(),
         "promised_fmr": (10**-PROMISES).tolist(),
-        "measured_fmr": (reaching / pairs).tolist(),
+        "measured_fmr": (reaching / total).tolist(),
         "genuine_accepted": (1 - rates.at(PROMISES)[1]).tolist(),
-        "impostor_pairs": pairs,
-        "impostor_pairs_per_draw": sum(fold.recovery.impostor_pairs // len(fold.trial.draws) for fold in folds),
+        "impostor_pairs": total,
+        "impostor_pairs_per_draw": sum(each[0] for each in pairs),
         "reach": min(float(fold.trial.model.calibration.reach) for fold in folds),
         "pooled_eer_percent": 100 * rates.equal_error()[0],
     }

@@ -19,7 +19,7 @@ PROMISES = np.arange(0.5, 6.1, 0.25)  # calibrated scores at which impostors are
 class Measurement:
     trial: Trial
     comparisons: Comparisons
-    impostors_reaching: np.ndarray  # for each of PROMISES, out of all of recovery.impostor_pairs
+    impostors_reaching: np.ndarray  # for each of PROMISES, out of all of the draws' impostor pairs
     searches: np.ndarray  # (probes, 3): the person; their own calibrated score, NaN for a stranger; the best other
     recovery: Recovery
     keys: Codes  # of each method that has them: (people, bits)
@@ -30,11 +30,11 @@ class Measurement:
 def measure(plan: Plan, trial: Trial, rng: np.random.Generator) -> Measurement:
     model, share = trial.model, 1 / len(plan.folds) / len(trial.draws)
     person = np.unique(plan.data.people).searchsorted(trial.test.people)
-    methods, recovery = Methods(trial, rng), Recovery()
+    methods, recovery = Methods(trial, rng), Recovery.measure(trial, 1 / len(plan.folds), rng)
     codes = methods.encode(trial.test.samples, trial.embeddings)
     references, columns, searches, avalanches, reaching = [], [], [], [], np.zeros(len(PROMISES), int)
     for number, draw in enumerate(track(trial.draws, "Enrolling and probing")):
-        prototypes = model.prototypes([trial.test.samples[rows] for rows in draw.enrollments])
+        prototypes = trial.prototypes(draw)
         references.append(methods.references(draw, prototypes.vector))
         scores = {name: similarity(name, codes[name][draw.probes], references[-1][name]) for name in METHODS}
         calibrated, genuine = model.calibration.score(scores["NeuralVault"], prototypes.count, 1.0), draw.genuine
@@ -42,7 +42,6 @@ def measure(plan: Plan, trial: Trial, rng: np.random.Generator) -> Measurement:
         reaching += len(impostors) - impostors.searchsorted(PROMISES)
         searches.append(np.c_[person[draw.probes], _own_and_best_other(calibrated, draw)])
         avalanches.append(methods.avalanche(draw, prototypes.vector))
-        recovery.try_draw(trial, draw, prototypes, calibrated, share, rng)
 
         sampled = at_most(np.flatnonzero(~genuine), int(np.ceil(share * MAX_IMPOSTOR_SCORES)), rng)
         probe, enrolled = kept = np.divmod(np.union1d(np.flatnonzero(genuine), sampled), len(draw.people))

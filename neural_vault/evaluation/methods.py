@@ -16,8 +16,7 @@ METHODS = (*BIT_METHODS, "NeuralVault", "Cosine")
 
 BIOHASH_BITS = 128
 NUDGE = 0.05  # added to the first value of a method's input, to measure avalanche
-MAX_FITTED = 1000  # training samples behind the scaler, the rotation and the median
-MAX_ROTATED = 512  # a wider embedding has bits enough without a rotation, whose cost is cubic in the width
+MAX_FITTED = 500  # training samples behind the scaler and the median
 
 Codes = dict[str, np.ndarray]  # for each method, a row of bits or a unit vector for each sample
 
@@ -35,9 +34,7 @@ class Methods:
         self.hmac_key = rng.bytes(32)
         self.projection = rng.standard_normal((samples[0].size, BIOHASH_BITS), np.float32)
         embeddings, acquired = acquire(trial.model, samples)
-        embeddings = embeddings[acquired]
-        self.rotation = _rotation(embeddings, rng) if embeddings.shape[1] <= MAX_ROTATED else None
-        self.median = np.median(self._rotate(embeddings), axis=0)
+        self.median = np.median(embeddings[acquired], axis=0)
 
     def encode(self, samples: np.ndarray, embeddings: np.ndarray) -> Codes:
         centred = samples - self.mean.astype(np.float32)
@@ -46,7 +43,7 @@ class Methods:
             "SHA256": _keys(standard, lambda row: hashlib.sha256(row.tobytes()).digest()),
             "HMAC": _keys(standard, lambda row: hmac.digest(self.hmac_key, row.tobytes(), "sha256")),
             "BioHashing": standard @ self.projection > 0,
-            "Neural": self._rotate(embeddings) > self.median,
+            "Neural": embeddings > self.median,
             "NeuralVault": embeddings,
             "Cosine": unit(centred.reshape(len(samples), -1)),
         }
@@ -67,9 +64,6 @@ class Methods:
     def _means(self, draw: Draw) -> np.ndarray:
         return np.stack([self.trial.test.samples[rows].mean(axis=0) for rows in draw.enrollments])
 
-    def _rotate(self, embeddings: np.ndarray) -> np.ndarray:
-        return embeddings if self.rotation is None else embeddings @ self.rotation
-
 
 def similarity(method: str, probes: np.ndarray, references: np.ndarray) -> np.ndarray:
     """(probes, references) cosines, or Hamming distances negated so that higher is always more alike."""
@@ -83,13 +77,3 @@ def derived_keys(embeddings: np.ndarray) -> np.ndarray:
 
 def _keys(rows: np.ndarray, keygen: Callable[[np.ndarray], bytes]) -> np.ndarray:
     return np.stack([raw_key_to_bitarray(keygen(row)) for row in rows])
-
-
-def _rotation(embeddings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Iterative quantisation: turn the embeddings towards the corners of a cube, away from where bits are cut."""
-    centred = embeddings - embeddings.mean(axis=0)
-    rotation = np.linalg.qr(rng.standard_normal((centred.shape[1],) * 2, np.float32))[0]
-    for _ in range(20):
-        left, _, right = np.linalg.svd(centred.T @ np.sign(centred @ rotation))
-        rotation = left @ right
-    return rotation

@@ -11,9 +11,11 @@ import numpy as np
 from neural_vault.data.dataset import Dataset, windows
 from neural_vault.embedding.config import Config
 from neural_vault.embedding.screening import screen
+from neural_vault.embedding.vectors import unit
 from neural_vault.errors import BadInput, BadSample, NotEnoughData
 from neural_vault.progress import log
 from neural_vault.scoring.model import Model
+from neural_vault.scoring.prototypes import Prototype
 from neural_vault.scoring.training import require_enough, train
 
 # Caps on one draw. The last also keeps a much-recorded person from deciding the result.
@@ -67,6 +69,11 @@ class Trial:
     def training(self) -> Dataset:
         return self.data.take(self.trains)
 
+    def prototypes(self, draw: Draw) -> Prototype:
+        """What the model makes of the draw's enrolments, without embedding them again."""
+        means = np.stack([self.embeddings[rows].mean(axis=0) for rows in draw.enrollments])
+        return Prototype(unit(means), np.array([len(rows) for rows in draw.enrollments], float))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -115,16 +122,16 @@ def make_plan(
         raise BadInput(f"the folds name people who are not in the data: {', '.join(map(repr, unknown[:5]))}")
     data, layout, skipped = screen(data, config)
     config = replace(config, window=layout.window)  # so that a sample is the same length in every fold
-    unit, by_session = _units(data)
+    visit, by_session = _visits(data)
     if len(enroll_sessions) or len(probe_sessions):
         enrolls, probes = _chosen_sessions(data, enroll_sessions, probe_sessions)
         split = "the chosen sessions enrol and probe"
         chosen = [Fold("1", ~probes, enrolls, probes)]
     elif config.protocol == "seen":
-        chosen = _sample_folds(data, unit, config)
+        chosen = _sample_folds(data, visit, config)
         split = f"each person's {'sessions' if by_session else 'recordings'} are held out in turn as probes"
     elif by_session:
-        enrolls = _earlier_sessions(data, unit, config)
+        enrolls = _earlier_sessions(data, visit, config)
         probes, split = ~enrolls, "probes come from later sessions than enrolment"
     else:
         enrolls = probes = np.ones(len(data), bool)
@@ -171,14 +178,14 @@ def at_most(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarra
     return rows if len(rows) <= limit else rows[np.sort(rng.choice(len(rows), limit, replace=False))]
 
 
-def _units(data: Dataset) -> tuple[np.ndarray, bool]:
+def _visits(data: Dataset) -> tuple[np.ndarray, bool]:
     """Number each person's sessions from 0 in time; or their recordings, if nobody has two sessions."""
     order, people = data.session_order(), rows_by(data.people).values()
     by_session = any(np.ptp(order[rows]) for rows in people)
-    unit = np.zeros(len(data), int)
+    visit = np.zeros(len(data), int)
     for rows in people:
-        unit[rows] = np.unique(order[rows] if by_session else rows, return_inverse=True)[1]
-    return unit, by_session
+        visit[rows] = np.unique(order[rows] if by_session else rows, return_inverse=True)[1]
+    return visit, by_session
 
 
 def _lengths(data: Dataset, config: Config) -> np.ndarray:
@@ -197,28 +204,28 @@ def _chosen_sessions(data: Dataset, enroll: Sequence[object], probe: Sequence[ob
     return np.isin(data.sessions, [*(first or known - second)]), np.isin(data.sessions, [*(second or known - first)])
 
 
-def _earlier_sessions(data: Dataset, unit: np.ndarray, config: Config) -> np.ndarray:
+def _earlier_sessions(data: Dataset, visit: np.ndarray, config: Config) -> np.ndarray:
     """The earlier half of each person's sessions, or as many more as `n_shot` needs, but never the last."""
     lengths, early = _lengths(data, config), np.zeros(len(data), bool)
     for rows in rows_by(data.people).values():
-        held = np.bincount(unit[rows], lengths[rows]).cumsum()
+        held = np.bincount(visit[rows], lengths[rows]).cumsum()
         needed = int(np.searchsorted(held, config.n_shot)) + 1
-        early[rows] = unit[rows] < min(max(len(held) // 2, needed), len(held) - 1)
+        early[rows] = visit[rows] < min(max(len(held) // 2, needed), len(held) - 1)
     return early
 
 
-def _sample_folds(data: Dataset, unit: np.ndarray, config: Config) -> list[Fold]:
-    """Hold out consecutive blocks of each person's units, since neighbours in time resemble each other."""
-    people = [rows for rows in rows_by(data.people).values() if unit[rows].any()]
+def _sample_folds(data: Dataset, visit: np.ndarray, config: Config) -> list[Fold]:
+    """Hold out consecutive blocks of each person's visits, since neighbours in time resemble each other."""
+    people = [rows for rows in rows_by(data.people).values() if visit[rows].any()]
     if not people:
         raise NotEnoughData(f"{data} has nobody with two recordings; at least 2 people need three or more")
     lengths = _lengths(data, config)
-    units, samples = np.median([(unit[rows].max() + 1, lengths[rows].sum()) for rows in people], axis=0).astype(int)
+    visits, samples = np.median([(visit[rows].max() + 1, lengths[rows].sum()) for rows in people], axis=0).astype(int)
     # Blocks are large enough for an episode's queries, and leave two samples to train on.
-    count = min(max(min(samples // config.n_query, config.folds), 3 if samples == 3 else 2), units)
+    count = min(max(min(samples // config.n_query, config.folds), 3 if samples == 3 else 2), visits)
     block = np.full(len(data), -1)
     for rows in people:
-        block[rows] = unit[rows] * count // (unit[rows].max() + 1)
+        block[rows] = visit[rows] * count // (visit[rows].max() + 1)
     return [Fold(str(k + 1), block != k, (block != k) & (block >= 0), block == k) for k in range(count)]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import chain
+from math import ceil
 
 import numpy as np
 
@@ -30,20 +31,22 @@ class Recovery:
     enrolled: list[bool] = field(default_factory=list)  # for each enrolment, whether the model accepted it
     keys: list[np.ndarray] = field(default_factory=list, repr=False)  # as bits, one for each person
 
-    def try_draw(
-        self,
-        trial: Trial,
-        draw: Draw,
-        prototypes: Prototype,
-        scores: np.ndarray,
-        share: float,
-        rng: np.random.Generator,
-    ) -> None:
-        """Spend `share` of the tries on a draw, whose calibrated `scores` are (probes, enrolled)."""
+    @classmethod
+    def measure(cls, trial: Trial, share: float, rng: np.random.Generator) -> "Recovery":
+        """Spend `share` of the tries on as few draws as can use them, since each draw means new records."""
         share /= 4 if trial.model.latent_dim > WIDE else 1
-        probes = at_most(np.flatnonzero(draw.owners >= 0), int(np.ceil(share * GENUINE_TRIES)), rng)
+        draws = trial.draws[: ceil(share * GENUINE_TRIES / np.sum(trial.draws[0].owners >= 0))]
+        recovery = cls()
+        for draw in draws:
+            recovery._try(trial, draw, share / len(draws), rng)
+        return recovery
+
+    def _try(self, trial: Trial, draw: Draw, share: float, rng: np.random.Generator) -> None:
+        prototypes = trial.prototypes(draw)
+        scores = trial.model.calibration.score(trial.embeddings[draw.probes] @ prototypes.vector.T, prototypes.count, 1)
+        probes = at_most(np.flatnonzero(draw.owners >= 0), ceil(share * GENUINE_TRIES), rng)
         others = np.argwhere(~draw.genuine)
-        closest = others[np.argsort(-scores[~draw.genuine])[: int(np.ceil(share * IMPOSTOR_TRIES))]]
+        closest = others[np.argsort(-scores[~draw.genuine])[: ceil(share * IMPOSTOR_TRIES)]]
         self.impostor_pairs += len(others)
         compared = range(min(len(draw.people), MAX_KEYS) if draw is trial.draws[0] else 0)
         for person in sorted({*chain(draw.owners[probes], closest[:, 1], compared)}):

@@ -60,6 +60,8 @@ def test_windows_of_one_recording_never_both_enrol_and_probe():
     for draw in trial.draws:
         assert not set(source[draw.probes]) & set(source[np.concatenate(draw.enrollments)])
         assert ([len(rows) for rows in draw.enrollments], len(draw.probes)) == ([4] * 6, 36)
+    quick, real = trial.prototypes(draw), trial.model.prototypes([trial.test.samples[r] for r in draw.enrollments])
+    assert quick.vector == pytest.approx(real.vector, abs=1e-5) and quick.count == pytest.approx(real.count)
 
 
 def test_copies_and_unusable_samples_are_skipped_before_the_split():
