@@ -68,8 +68,10 @@ def time_gallery(size: int, path: Path) -> None:
     members, names = cohort.samples[: 2 * size : 2], cohort.people[: 2 * size : 2]
     probes = list(np.random.default_rng(3).permutation(cohort.samples[-511::2, None]))  # half are strangers
     people = dict(zip(names.tolist(), members[:, None], strict=True))
-    seconds, _ = timed([lambda: nv.Gallery.create(path, model, secret).add_many(people)])
-    print(f"Adding {size:,} templates of {model.latent_dim} values: {seconds:.1f} s, {path.stat().st_size >> 20} MiB")
+    seconds, (left_out,) = timed([lambda: nv.Gallery.create(path, model, secret).add_many(people)])
+    kept = ~np.isin(names, list(left_out))
+    members, names = members[kept], names[kept]
+    print(f"Adding {len(names):,} {model.latent_dim}-d templates: {seconds:.1f} s, {path.stat().st_size >> 20} MiB")
     seconds, _ = timed([lambda: nv.Gallery.open(path, secret).identify(probes[0])] * 3)
     print(f"Opening the gallery, and the first search, which unseals it all: {seconds:.2f} s")
 

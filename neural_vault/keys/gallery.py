@@ -1,26 +1,24 @@
 """Sealed templates, compared 1:1 or searched 1:N, with scores that state their false match rate."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from neural_vault.data.dataset import Dataset, Layout, Samples
-from neural_vault.errors import BadInput, BadSample
+from neural_vault.data.dataset import Layout, Samples
+from neural_vault.errors import BadInput
 from neural_vault.files import StrPath
+from neural_vault.keys.gallery_intake import People, make_templates, weigh
 from neural_vault.keys.gallery_pages import Pages, Templates, required
-from neural_vault.keys.guard import CHANCE, PANEL, Evidence, is_hit
 from neural_vault.keys.matches import Candidate, Identification, Verification
 from neural_vault.keys.store import PathTaken, Store, checked_name
-from neural_vault.progress import log, track
+from neural_vault.progress import log
 from neural_vault.scoring.model import Model
 from neural_vault.scoring.search import Index
 
-People = Mapping[str, Samples] | Dataset
 _Indexed = list[tuple[list[str], Index]]  # names and their index, or nothing if there is nobody
 
 THRESHOLD = 4.0
@@ -83,12 +81,15 @@ class Gallery:
         """Keep a template of one person. Raises BadSample if the model's calibration does not hold for them."""
         self.add_many({name: samples})
 
-    def add_many(self, people: People) -> None:
-        """Add each name's samples, or each person of a dataset: all of them, or none."""
-        new = self._templates(_by_person(people, self.model.layout) if isinstance(people, Dataset) else people)
+    def add_many(self, people: People) -> dict[str, str]:
+        """Add each name's samples, or each person of a dataset, in one transaction. An error adds nobody.
+
+        Up to a tenth may be left out for unusable samples. They are logged, and returned with the reasons.
+        """
+        new, left_out = make_templates(self.model, people)
         with self._pages(writing=True) as pages:
             before = pages.state
-            evidence = self._weigh(before.evidence, pages.find(before.panel), new)
+            evidence = weigh(self.model, before.evidence, pages.find(before.panel), new)
             if not evidence.alarmed:
                 pages.add(new, evidence)
             elif len(new.names) == 1:  # a refused batch leaves no trace, or one mislabelled file would end a gallery
@@ -98,6 +99,7 @@ class Gallery:
         if held and held.revision == before.revision and len(held.latest.names) + len(new.names) <= LATEST:
             latest = Templates.join([held.latest, new], self.model.latent_dim)
             self._searchable = _Searchable(pages.state.revision, held.read, self._index(latest), latest)
+        return left_out
 
     def remove(self, name: str) -> None:
         """Take a person's template and name out of the file's bytes."""
@@ -166,34 +168,6 @@ class Gallery:
     def _index(self, templates: Templates) -> _Indexed:
         return [(templates.names, Index(templates.prototypes, self.model.calibration))] if templates.names else []
 
-    def _templates(self, people: Mapping[str, Samples]) -> Templates:
-        names = [checked_name(name) for name in people]
-        if not names:
-            raise BadInput("there is nobody to add")
-        if len(set(names)) < len(names):
-            raise BadInput(f"{Counter(names).most_common(1)[0][0]!r} is given twice, in two Unicode spellings")
-        vectors, counts = np.empty((len(names), self.model.latent_dim), np.float32), np.empty(len(names))
-        for row, (name, samples) in enumerate(track(people.items(), "Making templates")):
-            try:
-                prototype = self.model.enrollment(samples)
-            except BadSample as error:
-                raise BadSample(f"cannot add {name!r}: {error}") from error
-            vectors[row], counts[row] = prototype.vector, prototype.count
-        return Templates(names, vectors, counts)
-
-    def _weigh(self, evidence: Evidence, panel: Templates, new: Templates) -> Evidence:
-        """The guard's evidence once each newcomer has been compared with the PANEL people who came just before."""
-        calibration, line = self.model.calibration, Templates.join([panel, new], self.model.latent_dim)
-        cosines, scores = np.zeros((2, len(line.names), PANEL), np.float32)
-        for lag in range(1, min(PANEL + 1, len(line.names))):
-            cosines[lag:, lag - 1] = np.vecdot(line.vectors[lag:], line.vectors[:-lag])
-            scores[lag:, lag - 1] = calibration.score(cosines[lag:, lag - 1], line.counts[:-lag], line.counts[lag:])
-        notable = (scores.max(axis=1) >= -math.log10(CHANCE)).tolist()  # nothing less can be a hit
-        for row in range(max(1, len(panel.names)), len(line.names)):
-            hit = notable[row] and is_hit(calibration, cosines[row, :row].tolist(), scores[row, :row].tolist())
-            evidence = evidence.after(hit)
-        return evidence
-
 
 def add_at(path: StrPath, model: Model | None, read: Callable[[Layout], People]) -> Gallery:
     """Add people to the gallery at `path`, which is made if need be, but not if they are refused."""
@@ -211,16 +185,6 @@ def add_at(path: StrPath, model: Model | None, read: Callable[[Layout], People])
         raise BadInput(f"{path} was made with another model, and keeps it; a new model needs a new gallery")
     gallery.add_many(read(gallery.model.layout) if people is None else people)
     return gallery
-
-
-def _by_person(data: Dataset, layout: Layout) -> dict[str, Samples]:
-    for part in ("kind", "channels", "sample_rate"):
-        if len({getattr(data.layout, part), getattr(layout, part)} - {None}) > 1:
-            raise BadInput(f"the data and the model differ in {part}; read it with nv.load(..., layout=model.layout)")
-    groups: dict[str, list[np.ndarray]] = {}
-    for person, sample in zip(data.people, data.samples, strict=True):
-        groups.setdefault(str(person), []).append(sample)
-    return dict(groups)
 
 
 def _check_threshold(threshold: float) -> None:

@@ -65,7 +65,7 @@ class ScoreText:
         # Most files have only plain numbers and no empty rows, and NumPy alone reads those in half the time.
         others = {column: parser for column, parser in parsers.items() if parser is not parse_score}
         with suppress(ValueError), self.path.open(encoding="utf-8-sig") as file:
-            table = load(file, converters=others, skiprows=max(self._first - 1, 0))
+            table: Any = load(file, converters=others, skiprows=max(self._first - 1, 0))
             return [table[str(column)] for column in parsers]
         with closing(self._lines()) as lines:
             try:

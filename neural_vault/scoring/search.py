@@ -11,7 +11,8 @@ from neural_vault.scoring.calibration import Calibration
 from neural_vault.scoring.prototypes import Prototype
 
 RUN = 512  # rows that one maximum stands for
-BATCH = 256  # probes searched together; their cosines with one run stay in the CPU's cache
+BATCH = 256  # probes searched together
+COSINES = 2**21  # computed at a time: few enough for the CPU's cache, yet worth waking BLAS's threads for
 COARSE_ROWS = 100_000  # from here on the vectors outgrow the cache, and a lone probe waits on memory
 COARSE_WIDTH = 48  # in wider vectors, BANDS leave out too much to rule many rows out
 SCALE = 32  # of the one-byte copy
@@ -64,7 +65,7 @@ class _Group:
         shortlists = [self._by_bound(probe, k) for probe in probes] if coarse else self._by_runs(probes, k)
         found = []
         for probe, rows in zip(probes, shortlists, strict=True):
-            cosines = self._vectors.take(rows, axis=0) @ probe
+            cosines = np.einsum("ij,j", self._vectors.take(rows, axis=0), probe)  # too small for BLAS's threads
             best = _largest(cosines, k)
             found.append((rows[best], cosines[best]))
         rows, cosines = map(np.array, zip(*found, strict=True))
@@ -73,7 +74,7 @@ class _Group:
     def _by_runs(self, probes: np.ndarray, k: int) -> list[np.ndarray]:
         """The best k rows lie in the k runs with the best maxima, so no other cosine need be kept."""
         size = len(self._vectors)
-        step = RUN * (BATCH // len(probes))
+        step = RUN * (COSINES // RUN // len(probes))
         maxima = []
         for start in range(0, size, step):
             cosines = probes @ self._vectors[start : start + step].T

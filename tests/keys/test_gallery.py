@@ -107,7 +107,7 @@ def test_adding_to_a_large_gallery_rewrites_only_a_few_pages(path, model, strang
     assert len(before) > 12 and len(sealed_rows(path) - before) <= 4
 
 
-def test_a_batch_is_added_whole_or_not_at_all(gallery, strangers):
+def test_a_batch_that_raises_adds_nobody(gallery, strangers):
     with pytest.raises(nv.BadInput, match="'p1' is already"):
         gallery.add_many({"new": strangers[40], "p1": strangers[41]})
     with pytest.raises(nv.BadSample, match="'broken'"):
@@ -115,8 +115,19 @@ def test_a_batch_is_added_whole_or_not_at_all(gallery, strangers):
     assert len(gallery) == 30 and "new" not in gallery
 
 
+def test_a_large_batch_leaves_out_a_few_unusable_people_and_says_who(gallery, strangers, caplog):
+    people = {f"p{n}": strangers[n] * (np.nan if n in (33, 50) else 1) for n in range(30, 60)}
+    assert list(gallery.add_many(people)) == ["p33", "p50"] and "'p50'" in caplog.text
+    assert len(gallery) == 58 and gallery.verify("p51", strangers[51])
+
+
+def test_samples_in_other_units_are_refused_with_the_advice_to_calibrate(gallery, strangers):
+    with pytest.raises(nv.BadSample, match="calibrate"):
+        gallery.add("ana", 1000 * strangers[40])
+
+
 def test_a_dataset_of_another_kind_is_refused(gallery):
-    with pytest.raises(nv.BadInput, match="differ in kind"):
+    with pytest.raises(nv.BadInput, match="does not fit the model"):
         gallery.add_many(nv.Dataset(np.eye(64)[None], ["ana"], kind="connectome"))
 
 

@@ -34,7 +34,7 @@ def test_search_finds_what_scoring_everyone_would(model, shape, seed, size, widt
         return Prototype((vectors / np.linalg.norm(vectors, axis=1)[:, None]).astype(np.float32), rng.choice(counts, n))
 
     members, readings = draw(size), draw(probes)
-    with patch.multiple(search, RUN=8, BATCH=4, COARSE_ROWS=0):
+    with patch.multiple(search, RUN=8, BATCH=4, COSINES=256, COARSE_ROWS=0):
         rows, scores = search.Index(members, model.calibration).search(readings, k)
     cosines = readings.vector @ members.vector.T
 
