@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neural_vault.data.contents import Options
+from neural_vault.data.dataset import KINDS, SIGNAL
 from neural_vault.data.names import plain
 
 
@@ -17,13 +18,15 @@ PERSON = ({"person"}, _with_ids("person", "subject", "subj", "sub", "participant
 MAYBE_PERSON = ({"video", "speaker"}, {"name", "label", "class", "id"})  # unless every row has its own
 SESSION = ({"session"}, _with_ids("session", "ses", "visit"))
 PATH = ({"path"}, {"file", "filename", "filepath"})
-CLOCKS = {"time": None, "times": 1.0, "timesec": 1.0, "seconds": 1.0, "timems": 1e-3, "timestamp": None}  # unit, s
+CLOCKS: dict[str, float | None] = dict.fromkeys(["t", "time", "timestamp", "elapsedtime"])  # their unit in seconds
+CLOCKS |= {"times": 1.0, "timesec": 1.0, "seconds": 1.0, "timems": 1e-3}
 STEPS = {"timestep", "timepoint", "frame", "subbrick"}
 ROW_NAMES = {"region", "roi", "parcel", "node", "channel", "electrode"}
+REMARKS = {"date", "note", "notes", "comment", "comments"}
 COUNTERS = _with_ids("row", "rep", "repetition", "trial", "run", "sample", "epoch", "fold", "split", "recording")
 COUNTERS |= {"index", "idx", "level0", "indexlevel0", "unnamed0", "unnamed01"}
 
-_LABELS = set().union(*PERSON, *MAYBE_PERSON, *SESSION, *PATH, CLOCKS, ROW_NAMES, COUNTERS, STEPS)
+_LABELS = set().union(*PERSON, *MAYBE_PERSON, *SESSION, *PATH, CLOCKS, ROW_NAMES, COUNTERS, STEPS, REMARKS)
 
 
 def is_label(name: str, options: Options) -> bool:
@@ -31,6 +34,8 @@ def is_label(name: str, options: Options) -> bool:
     spelt = plain(name)
     if spelt and any(spelt == plain(given) for given in (options.person, options.session, *options.ignore) if given):
         return True
+    if spelt == "t" and KINDS.get(options.kind or "") != SIGNAL:  # among features, a letter like any other
+        return False
     return spelt in _LABELS and spelt not in map(plain, options.wanted)
 
 

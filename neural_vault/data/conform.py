@@ -76,9 +76,18 @@ def _choose_channels(contents: Contents, options: Options) -> None:
     elif kind in UNITS and contents.channels and (contents.channel_kinds or not are_positions(contents.channels)):
         kinds = contents.channel_kinds or [channel_kind(name, kind) for name in contents.channels]
         _drop(contents, {place for place, own in enumerate(kinds) if own != kind}, f"not {kind.upper()}")
-        filtered = {signal_name(name) for name in contents.channels if "filtered" in name.lower()}
-        raw = [signal_name(name) in filtered and "filtered" not in name.lower() for name in contents.channels]
-        _drop(contents, set(np.flatnonzero(raw).tolist()), "its filtered copy is used")
+        _drop_unfiltered(contents)
+    elif kind == "series":
+        _drop_unfiltered(contents)
+
+
+def _drop_unfiltered(contents: Contents) -> None:
+    names = _names(contents)
+    filtered = {signal_name(name) for name in names if "filtered" in name.lower()}
+    raw = {
+        place for place, name in enumerate(names) if signal_name(name) in filtered and "filtered" not in name.lower()
+    }
+    _drop(contents, raw, "its filtered copy is used")
 
 
 def _match_channels(contents: Contents, layout: Layout, owner: str, *, chosen: bool) -> None:

@@ -20,7 +20,8 @@ from neural_vault.progress import log
 LONG_WIDTH = 20_484  # rows to a sample in the long form: the vertices of the fsaverage5 surface
 MANIFEST_NUMBERS = 8  # this many columns of numbers beside a path may well be features
 
-_SPOILT_NUMBER = re.compile(r"[^\w]*\d[\d.,' \u00a0\u202f]*(e[+-]?\d+)?\s*\D{0,5}")  # (1.5), 1.5-, 12 ms
+_DATE_OR_FILE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|.*\.[A-Za-z]\w*")
+_SPOILT_NUMBER = re.compile(r"\W*\d[\d.,' \u00a0\u202f]*(e[+-]?\d+)?\s*\D{0,5}")  # (1.5), 1.5-, 12 ms
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
@@ -174,6 +175,8 @@ def _are_words(cells: set[str]) -> bool:
     """Whether a column is text throughout, and not numbers that are missing or badly written."""
     if any(math.isfinite(number(cell)) for cell in cells):
         return False
+    if any(map(_DATE_OR_FILE.fullmatch, cells)):
+        return True
     return not all(MISSING.fullmatch(cell) or _SPOILT_NUMBER.fullmatch(cell) for cell in cells)
 
 
@@ -196,6 +199,8 @@ def _recordings(contents: Contents, table: Table, text: dict[int, str], options:
         if name in columns.CLOCKS or name in columns.STEPS:
             contents.time_axis = 0
             steps = np.diff([number(cell) for cell in table.text[column]])
+            if 4 * (steps < 0).sum() > len(steps):
+                raise BadInput(f"time does not run forwards in column {table.name(column)!r}; sort the rows by it")
             starts |= steps < 0
             if name in columns.CLOCKS and not options.sample_rate and (steps > 0).any():
                 typical = np.median(steps[steps > 0])

@@ -201,9 +201,10 @@ def test_a_counter_of_any_name_is_left_out_and_reported(write, said, rng, counte
 
 
 def test_named_counters_and_words_are_left_out_and_reported(write, said):
-    table = "subject,sessionIndex,rep,notes,H.t,H.e\ns2,1,9,,0.1,0.2\ns2,2,4,tired,0.3,0.4\n"
-    assert nv.load(write("t.csv", table)).channels == ("H.t", "H.e")
-    assert "left out 'rep', 'notes'" in said()
+    header = "subject,rep,notes,mood,on,photo,t,H.e\n"
+    table = header + "s2,9,,,01.02.2024,1.png,0.1,0.2\ns2,4,,tired,02.02.2024,2.png,0.3,0.4\n"
+    assert nv.load(write("t.csv", table)).channels == ("t", "H.e")
+    assert "left out 'rep', 'notes', 'mood', 'on', 'photo'" in said()
 
 
 def test_columns_numbered_by_pandas_are_a_header_and_no_sample(write, rng):
@@ -254,6 +255,8 @@ def test_a_table_of_time_steps_is_cut_into_recordings_at_its_clock_rate(write, w
     data = nv.load(write("t.csv", table.to_csv(index=False)), kind="eeg")
     assert (data.samples.shape, data.sample_rate, data.channels) == ((3, 128, 1), 128, ("Cz",))
     assert data.people.tolist() == ["ana", "ana", "bo"]
+    with pytest.raises(nv.BadInput, match="time does not run forwards in column 'time'"):
+        nv.load(write("t.csv", table[::-1].to_csv(index=False)), kind="eeg")
 
 
 def test_a_parquet_column_of_lists_gives_a_feature_for_each_place(tmp_path):
