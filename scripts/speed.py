@@ -4,6 +4,7 @@ Needs the `speed` extra. Every library uses its default threads; set OMP_NUM_THR
 """
 
 import argparse
+import logging
 import os
 import statistics
 import tempfile
@@ -64,6 +65,7 @@ def time_eer(size: int) -> None:
 
 def time_gallery(size: int, path: Path) -> None:
     model, secret = nv.train(nv.synthetic_cohort(500, seed=1), nv.Config(recipe="linear")), os.urandom(32)
+    size += size // 1000  # the model finds a few people in 10,000 unfamiliar, and they are left out
     cohort = nv.synthetic_cohort(size + 128, 1, 2, seed=2)
     members, names = cohort.samples[: 2 * size : 2], cohort.people[: 2 * size : 2]
     probes = list(np.random.default_rng(3).permutation(cohort.samples[-511::2, None]))  # half are strangers
@@ -109,6 +111,7 @@ def main() -> None:
     parser.add_argument("--scores", type=int, default=10_000_000)
     parser.add_argument("--templates", type=int, default=1_000_000)
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)
     print(f"Synthetic data; medians; {os.cpu_count()} cores, NumPy {np.__version__}, faiss {faiss.__version__}")
     time_eer(arguments.scores)
     with tempfile.TemporaryDirectory() as folder:
