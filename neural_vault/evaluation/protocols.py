@@ -21,11 +21,6 @@ from neural_vault.scoring.training import require_enough, train
 # Caps on one draw. The last also keeps a much-recorded person from deciding the result.
 MAX_ENROLLED, MAX_STRANGER_PROBES, MAX_PROBES_EACH = 500, 1000, 40
 
-_ADVICE = {
-    "unseen": "For a small closed group, use the seen protocol.",
-    "seen": "Probes are held out of training, so with two samples a person use the unseen protocol.",
-}
-
 
 @dataclass(frozen=True)
 class Fold:
@@ -266,9 +261,8 @@ def _require_enough(data: Dataset, fold: Fold, config: Config) -> None:
     try:
         require_enough(data.take(fold.trains), config)
     except NotEnoughData as error:
-        raise NotEnoughData(
-            f"{context}, which leaves fold {fold.name} too little to train on: {error}. {_ADVICE[config.protocol]}"
-        ) from error
+        advice = "; with two samples a person, use --protocol unseen" * (config.protocol == "seen")
+        raise NotEnoughData(f"{context}, which leaves too little for fold {fold.name}: {error}{advice}") from error
 
 
 def _draw(fold: Fold, people: np.ndarray, source: np.ndarray, n_shot: int, rng: np.random.Generator) -> Draw:
