@@ -40,12 +40,12 @@ SHOWN_PEOPLE, SHOWN_SAMPLES = 8, 30
 
 def write_figures(folder: Path, results: Results, folds: list[Measurement]) -> None:
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(10.5, 9.8), layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.08))
+        figure = Figure(figsize=(10.5, 10), layout=ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.08))
         for letter, ax, (title, draw) in zip("abcdefghi", figure.subplots(3, 3).flat, PANELS.values(), strict=True):
             draw(ax, results, folds)
             ax.set_title(f"{letter}  {title}")
         cohort = "{people} people, {samples} samples of kind {kind}.".format(**results["data"])
-        figure.suptitle(f"{heading(results)} {cohort}\n{episode_line(results)}", fontsize=9)
+        figure.suptitle(f"{heading(results)}\n{cohort}\n{episode_line(results)}", fontsize=9)
         handles = [Line2D([], [], **_look(name)) for name in METHODS]
         figure.legend(handles=handles, loc="outside lower center", ncols=len(METHODS), fontsize=8)
         _save(figure, folder / "dashboard.png")
@@ -82,6 +82,8 @@ def _det(ax: Axes, results: Results, folds: list[Measurement]) -> None:
     det_curves(ax, {name: _pooled(folds, each) for name, each in scores.items()})
     for line, name in zip(ax.lines, METHODS, strict=False):
         line.set(**_look(name) | {"marker": ""})
+    for label in ax.get_xticklabels()[-7::-2]:  # the ticks below 0.1% lie too close to name them all
+        label.set_visible(False)
     ax.legend([], [])  # the figure has one for all its panels
 
 
@@ -99,8 +101,9 @@ def _distributions(ax: Axes, results: Results, folds: list[Measurement]) -> None
 
 def _embeddings(ax: Axes, results: Results, folds: list[Measurement]) -> None:
     trial = folds[0].trial
+    rows = trial.draws[0].probes if results["protocol"] == "seen" else np.arange(len(trial.test))  # none trained on
     people = trial.draws[0].people[:SHOWN_PEOPLE]
-    groups = [trial.embeddings[trial.test.people == person][:SHOWN_SAMPLES] for person in people]
+    groups = [trial.embeddings[rows[trial.test.people[rows] == person][:SHOWN_SAMPLES]] for person in people]
     shown = np.concatenate(groups)
     _, spread, axes = np.linalg.svd(shown - shown.mean(axis=0), full_matrices=False)
     for group, marker in zip(groups, "osD^vP<X", strict=False):
