@@ -1,6 +1,7 @@
 """Raw scores of any matcher to -log10(FMR), from a sample of its impostor scores."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,20 +11,30 @@ from neural_vault.errors import BadInput, NotEnoughData
 # The calibrated scores at which a threshold is kept. Beyond the last, the final slope continues.
 LEVELS = np.concatenate([[0, 0.005, 0.02], np.arange(0.05, 0.5, 0.05), np.arange(0.5, 7.01, 0.125), [8]])
 EVENTS = 10  # false matches that must be expected in a sample before it shows a rate
-TAIL_EVENTS = 200  # the exponential tail is fitted to at least this many top scores, or else the top 5%
+TAIL_EVENTS = 200  # the tail is fitted to this many independent top scores, or else to the top 5%
+# A Gaussian tail lets in too many look-alikes, and an exponential one refuses too many genuine probes. This blends them.
+GAUSSIAN_SHARE = 1 / 3
 
 
 def fisher(cosine: ArrayLike) -> np.ndarray:
-    """Fisher's z, on which the tail of impostor cosines is close to exponential."""
+    """Fisher's z, on which the tail of impostor cosines has a simple shape."""
     return np.arctanh(np.clip(np.asarray(cosine, float), -1 + 1e-7, 1 - 1e-7))
+
+
+def _tail(start: float, rates: np.ndarray) -> np.ndarray:
+    """How far above the threshold for `start` those for lower rates lie, in units of the mean excess over it."""
+    normal, rates = NormalDist(), np.minimum(rates, start)
+    edge = normal.inv_cdf(start)
+    gaussian = (edge - np.array([normal.inv_cdf(rate) for rate in rates])) / (normal.pdf(edge) / start + edge)
+    return GAUSSIAN_SHARE * gaussian + (1 - GAUSSIAN_SHARE) * np.log(start / rates)
 
 
 def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
     """The threshold for each of LEVELS, from scores that are worth `independent` independent ones.
 
-    Quantiles serve while they rest on many scores. Above them the tail is exponential, which is on the safe side
-    of a Gaussian, and steadier with few people than a tail with a fitted shape. Each estimate is moved one
-    standard error to the safe side.
+    Quantiles serve while they rest on many scores, each moved one standard error to the safe side. Above them the
+    tail has a fixed shape, which is far steadier with few people than a fitted one, and a scale from the top scores,
+    widened by how few those are.
     """
     ordered = np.sort(impostor)
 
@@ -34,9 +45,9 @@ def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
     start = min(0.05, TAIL_EVENTS / independent)
     top = ordered[-max(5, round(start * len(ordered))) - 1 :]
     slope = (top[1:] - top[0]).mean() or ordered.std() or 1.0  # scores capped at a maximum have no excess
-    slope *= 1 + 1 / np.sqrt(max(start * independent, EVENTS))
+    slope *= 1 + 1 / (start * independent)
     rates = 10.0**-LEVELS
-    thresholds = np.where(rates >= start, quantile(rates), quantile(start) + slope * np.log(start / rates))
+    thresholds = np.where(rates >= start, quantile(rates), quantile(start) + slope * _tail(start, rates))
     # Tied scores must all take the lowest level that they share, so each threshold lies just above the last.
     return thresholds + np.arange(len(LEVELS)) * 1e-9 * (slope + abs(thresholds).max())
 
