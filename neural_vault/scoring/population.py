@@ -101,5 +101,7 @@ def _prototype_like(embeddings: np.ndarray, people: np.ndarray) -> tuple[np.ndar
 
 def _span(rows: np.ndarray) -> np.ndarray:
     """Orthonormal principal axes of centred rows, largest first, without those that only rounding fills."""
-    _, spreads, axes = np.linalg.svd(rows, full_matrices=False)
-    return axes[spreads > 1e-6 * np.sqrt(len(rows))]
+    wide = len(rows) < rows.shape[1]
+    energies, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)  # several times quicker than an SVD
+    vectors = vectors.T[energies > 1e-12 * len(rows)][::-1]
+    return unit(vectors @ rows) if wide else vectors
