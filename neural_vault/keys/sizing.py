@@ -14,7 +14,7 @@ from neural_vault.keys.tree_code import MAX_DIGIT_BITS, TreeCode
 if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
 
-MIN_BITS, MAX_BITS = 12, 64
+MIN_BITS, MAX_BITS = 12, 40  # past this, information buys more strength as dither than as bits
 PLAIN_BITS = 11  # all information goes into the message until it is this much longer than -log2(fmr)
 # Simulated: 97% of readings with k - 6 bits of information decode, up to k = 21. Each further bit of the message
 # needs this many, because the beam sometimes drops the right prefix.
