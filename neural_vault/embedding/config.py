@@ -33,7 +33,7 @@ class Config:
 
     # The default network.
     steps: int = _setting(600, 1, 10**6)
-    learning_rate: float = _setting(1e-3, 1e-7, 1.0)
+    learning_rate: float = _setting(6e-4, 1e-7, 1.0)
 
     # The reference recipe.
     epochs: int = _setting(100, 1, 10**5)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neural_vault.embedding.config import MAX_WIDTH
 from neural_vault.embedding.scaling import MAX_RANKED, Scaler, reliability
 from neural_vault.embedding.vectors import group_means
 
 NARROW = 256  # up to this width an embedding is a projection; a wider one keeps the most reliable features themselves
-MAX_PROJECTED = 2048  # features that a projection may draw on
+MAX_PROJECTED = 2048  # the most reliable features, which a projection draws on unless reliability is ignored
 NUISANCE_AXES = 160
 IDENTITY_AXES = 96  # that a wide map evens out
 
@@ -76,7 +77,8 @@ class Fitter:
 
     def fit(self, shape: Shape, width: int, outputs: int | None = None) -> tuple[Scaler, LinearMap]:
         """A narrow map may be asked for more `outputs` than the embedding's width, as input to the network."""
-        kept, values, people = self._cohort(shape, MAX_PROJECTED if width <= NARROW else width)
+        projected = MAX_PROJECTED if shape.emphasis else MAX_WIDTH
+        kept, values, people = self._cohort(shape, projected if width <= NARROW else width)
         scaling = "standardised" if shape.scaling == "ranks" and max(len(kept), width) > MAX_RANKED else shape.scaling
         scaler = Scaler.fit(values, kept, scaling)
         x = scaler.scale(values)

@@ -12,9 +12,9 @@ from neural_vault.embedding.torch_tools import Sampler, choose_device
 from neural_vault.embedding.vectors import group_means
 
 HIDDEN = 256
-PEOPLE = 96  # in a batch, each with two windows to enrol and two to probe
-SHARPNESS = 20  # of the softmax over cosines; a sharp one pushes the nearest people apart
-INPUT_NOISE = 0.3  # of the within-person spread
+PEOPLE = (96, 256)  # the least and most in a batch, each with two windows to enrol and two to probe
+SHARPNESS = 16  # of the softmax over cosines; a sharp one pushes the nearest people apart
+INPUT_NOISE = 0.6  # of the within-person spread
 AVERAGING = 0.97  # what is kept is a moving average of the weights
 
 
@@ -62,11 +62,12 @@ def _batches(inputs: np.ndarray, people: np.ndarray, rng: np.random.Generator) -
     unbiased = np.sqrt(counts / np.maximum(counts - 1, 1)).astype(np.float32)
     deviations = ((inputs - means[people]) * unbiased[people, None])[repeated]
     noise = np.float32(INPUT_NOISE * deviations.std())
-    real = min(len(sampler.people), round(PEOPLE * np.clip(len(sampler.people) / 500, 0.5, 1)))
+    size = int(np.clip(len(sampler.people) // 3, *PEOPLE))
+    real = min(len(sampler.people), round(size * np.clip(len(sampler.people) / 500, 0.5, 1)))
     while True:
-        angle = rng.uniform(0, 2 * np.pi, (PEOPLE - real, 1, 1)).astype(np.float32)
-        first, second = means[rng.integers(len(means), size=(2, PEOPLE - real, 1))]
-        borrowed = deviations[rng.integers(len(deviations), size=(PEOPLE - real, 4))]
+        angle = rng.uniform(0, 2 * np.pi, (size - real, 1, 1)).astype(np.float32)
+        first, second = means[rng.integers(len(means), size=(2, size - real, 1))]
+        borrowed = deviations[rng.integers(len(deviations), size=(size - real, 4))]
         virtual = np.cos(angle) * first + np.sin(angle) * second + borrowed
         batch = np.concatenate([inputs[sampler.draw(real, 4)], virtual])
         yield batch + noise * rng.standard_normal(batch.shape, np.float32)

@@ -22,6 +22,7 @@ class Trainer:
     def __init__(self, features: np.ndarray, rows: np.ndarray, people: np.ndarray, layout: Layout, config: Config):
         self.features, self._rows, self._people, self._layout, self._config = features, rows, people, layout, config
         self.mirror = FRONT_ENDS[layout.kind].mirror(layout)
+        self.repeated = int((np.bincount(people) > 1).sum())  # people with two windows
 
     @cached_property
     def _fitter(self) -> Fitter:

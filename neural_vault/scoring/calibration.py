@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_vault.scoring.held_out import MAX_REFERENCES, HeldOut, pooled_trials, rank_within
-from neural_vault.scoring.metrics import compute_eer
+from neural_vault.scoring.metrics import Rates
 from neural_vault.scoring.tail import LEVELS, fisher, fit_thresholds, from_level, reach_of, to_level
 
 COUNTS = np.array([1, 2, 4, 8, 16, np.inf])
@@ -55,7 +55,7 @@ class Calibration:
         long = _longest_probe(folds, rng)
         for size in (1, long):
             genuine, impostor, enrolled = pooled_trials(folds, rng, size)
-            eer.append(compute_eer(genuine, impostor))
+            eer.append(100 * Rates(genuine, impostor).equal_error()[0])
             cosines.append(np.quantile(genuine, QUANTILES))
             scores.append(np.quantile(_look_up(thresholds, to_level, fisher(genuine), enrolled, size), QUANTILES))
         protocol = "unseen" if folds[0].probing is None else "seen"
@@ -101,14 +101,19 @@ def _unseen_rows(fold: HeldOut) -> np.ndarray:
 
 
 def _impostors(fold: HeldOut, enrolled: int, probed: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-    """Impostor cosines between prototypes of these sizes, and the number of pairs of people behind them."""
+    """Impostor cosines between prototypes of these sizes, and how many independent ones they are worth.
+
+    That is the number of pairs of people; but in a closed group, where no other pair exists, each probe is evidence.
+    """
     rows = _unseen_rows(fold)
     references, names = fold.prototypes(rows if fold.probing is None else np.flatnonzero(~fold.probing), enrolled, rng)
     references, names = references[:MAX_REFERENCES], names[:MAX_REFERENCES]
     probes, owners = fold.prototypes(rows, probed, rng)
+    cosines = (probes @ references.T)[owners[:, None] != names]
+    if fold.probing is not None:
+        return cosines, len(probes) * (len(set(names)) - 1) // 2
     both = len(np.intersect1d(names, owners))
-    pairs = len(set(names)) * len(set(owners)) - both * (both + 1) // 2
-    return (probes @ references.T)[owners[:, None] != names], pairs
+    return cosines, len(set(names)) * len(set(owners)) - both * (both + 1) // 2
 
 
 def _fit_grid(folds: list[HeldOut], people: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -121,11 +126,12 @@ def _fit_grid(folds: list[HeldOut], people: int, rng: np.random.Generator) -> tu
         return bool(enough >= min(30, 0.7 * np.mean([(size > 0).sum() for size in sizes])))
 
     largest = max(int(count) for count in COUNTS if count == 1 or supplies(count))
+    most = people * (people - 1) / 2 if folds[0].probing is None else np.inf  # rounds of folds repeat pairs
     measured, pairs = {}, {}
     for small, large in combinations_with_replacement([int(count) for count in COUNTS if count <= largest], 2):
         drawn = [_impostors(fold, large, small, rng) for fold in folds]
         scores = fisher(np.concatenate([cosines for cosines, _ in drawn]))
-        pairs[small, large] = min(sum(count for _, count in drawn), people * (people - 1) / 2)
+        pairs[small, large] = min(sum(count for _, count in drawn), most)
         measured[small, large] = fit_thresholds(scores, max(1, pairs[small, large]))
 
     grid = np.empty((len(COUNTS), len(COUNTS), len(LEVELS)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neural_vault.data.dataset import Dataset
+from neural_vault.embedding.config import Config
 from neural_vault.embedding.encoder import Encoder
 from neural_vault.embedding.vectors import group_sums, unit
 
@@ -123,17 +124,18 @@ class Split:
         return HeldOut(encoder(self.features[self.judging]), self.labels, self.probing)
 
 
-def make_splits(features: np.ndarray, labels: Labels, protocol: str, rng: np.random.Generator) -> list[Split]:
-    """Rounds of folds that hold out people (`unseen`) or visits (`seen`). Few people get more rounds."""
+def make_splits(features: np.ndarray, labels: Labels, config: Config, rng: np.random.Generator) -> list[Split]:
+    """Rounds of folds that hold out people (`unseen`) or visits (`seen`). Few people get more, if fits are cheap."""
     spread = rank_within(labels.visits, rng.random(len(features))) + rng.random(len(features))
     rows = np.flatnonzero(rank_within(labels.people, spread) < MAX_WINDOWS)
     labels, splits = labels[rows], []
-    if protocol == "seen":
+    if config.protocol == "seen":
         folds = min(3, int(np.median(np.bincount(labels.people[np.unique(labels.visits, return_index=True)[1]]))))
         dealt = deal_visits(labels, max(2, folds), rng)
         return [Split(features, rows[dealt != n], rows, labels, dealt == n, 0) for n in np.unique(dealt)]
     folds = 3 if (np.bincount(labels.people) > 1).sum() >= 9 else 2
-    for number in range(3 if labels.count < 40 else 2 if labels.count < 120 else 1):
+    rounds = 1 if labels.count >= 120 or config.recipe == "reference" else 2 if labels.count >= 40 else 3
+    for number in range(rounds):
         dealt = deal_people(labels.people, folds, rng)
         splits += [
             Split(features, rows[dealt != n], rows[dealt == n], labels[dealt == n], None, number) for n in range(folds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from neural_vault.embedding.encoder import Encoder
 from neural_vault.embedding.linear import NARROW, PRINCIPAL_COMPONENTS, Shape
 from neural_vault.embedding.recipes import Trainer
 from neural_vault.embedding.scaling import MAX_RANKED, SCALINGS
+from neural_vault.errors import NotEnoughData
 from neural_vault.progress import log, track
 from neural_vault.scoring.held_out import HeldOut, Split, pooled_trials
-from neural_vault.scoring.metrics import compute_eer
+from neural_vault.scoring.metrics import Rates
 from neural_vault.scoring.tail import fisher, fit_thresholds, to_level
 
 STEPS = {
@@ -37,16 +39,22 @@ class Choice:
     eer_percent: float
 
 
+_loss = attrgetter("loss")
+
+
 class Selection:
     def __init__(self, splits: Sequence[Split], trainers: Sequence[Trainer], config: Config) -> None:
         self._splits, self._trainers, self._config = splits, trainers, config
         self._features = trainers[0].features.shape[1]
+        self._repeats = all(trainer.repeated > 1 for trainer in trainers)  # without them a network has no pair to learn
         self._judged: dict[tuple[Shape, int], Choice] = {}
         self._trained: dict[int, list[HeldOut]] = {}
 
     def choose(self) -> Choice:
         config = self._config
         if config.recipe == "reference":
+            if not self._repeats:
+                raise NotEnoughData("under --protocol seen, the reference recipe needs three samples of a person")
             width = config.latent_dim if isinstance(config.latent_dim, int) else WIDTHS[0]
             return self._train(Choice(Shape(), width, 0, np.inf, 50), config.epochs)
         if config.recipe == "front_end":
@@ -54,7 +62,7 @@ class Selection:
             return self._linear(PRINCIPAL_COMPONENTS, max(2, width))
         best = self._search(config.latent_dim) if isinstance(config.latent_dim, int) else self._narrowest_best()
         log.info("Linear map: %.2f%% EER on held-out %s.", best.eer_percent, self._whom)
-        if config.recipe == "linear" or best.width > NARROW:
+        if config.recipe == "linear" or best.width > NARROW or not self._repeats:
             return best
         best = self._train(best, config.steps)
         if best.training:
@@ -91,7 +99,8 @@ class Selection:
         """
         genuine, impostor, _ = pooled_trials(folds, np.random.default_rng(self._config.seed))
         levels = to_level(fisher(genuine), fit_thresholds(fisher(impostor), len(impostor) / 10))
-        return Choice(shape, width, training, float(np.mean(10 ** (-levels / 3))), compute_eer(genuine, impostor))
+        eer, _ = Rates(genuine, impostor).equal_error()
+        return Choice(shape, width, training, float(np.mean(10 ** (-levels / 3))), 100 * eer)
 
     def _linear(self, shape: Shape, width: int) -> Choice:
         if (shape, width) not in self._judged:
@@ -111,15 +120,15 @@ class Selection:
             yield from (replace(shape, **{setting: value}) for value in values[max(0, place - 1) : place + 2])  # type: ignore[arg-type]
 
     def _search(self, width: int) -> Choice:
-        """Climb from the usual shape, a setting at a time. Plain principal components compete at the end."""
-        best = self._linear(Shape(), width)
+        """Climb a setting at a time, from the usual shape or from plain principal components if they do better."""
+        best = min((self._linear(shape, width) for shape in (Shape(), PRINCIPAL_COMPONENTS)), key=_loss)
         for setting in track(["scaling", "evenness", "shrinkage", "emphasis", "mirrored", "evenness"], "Linear map"):
             while True:
                 rivals = [self._linear(shape, width) for shape in self._neighbours(best.shape, setting, width)]
-                if (rival := min(rivals, key=lambda choice: choice.loss)).loss >= CLEARLY * best.loss:
+                if (rival := min(rivals, key=_loss)).loss >= CLEARLY * best.loss:
                     break
                 best = rival
-        return min(best, self._linear(PRINCIPAL_COMPONENTS, width), key=lambda choice: choice.loss)
+        return best
 
     def _narrowest_best(self) -> Choice:
         widest = max(WIDTHS[0], min(self._features, MAX_WIDTH))

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_vault.errors import BadInput, NotEnoughData
+from neural_vault.scoring.metrics import as_scores
 
 # The calibrated scores at which a threshold is kept. Beyond the last, the final slope continues.
 LEVELS = np.concatenate([[0, 0.005, 0.02], np.arange(0.05, 0.5, 0.05), np.arange(0.5, 7.01, 0.125), [8]])
 EVENTS = 10  # false matches that must be expected in a sample before it shows a rate
 TAIL_EVENTS = 200  # the tail is fitted to this many independent top scores, or else to the top 5%
-# A Gaussian tail lets in too many look-alikes, and an exponential one refuses too many genuine probes. This blends them.
+# A Gaussian tail lets in too many look-alikes, and an exponential one refuses too many genuine probes.
 GAUSSIAN_SHARE = 1 / 3
 
 
@@ -37,19 +38,17 @@ def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
     widened by how few those are.
     """
     ordered = np.sort(impostor)
-
-    def quantile(rate: np.ndarray | float) -> np.ndarray:
-        rate = np.maximum(rate - np.sqrt(rate * (1 - rate) / independent), rate / 2)
-        return ordered[np.minimum(np.ceil((1 - rate) * len(ordered)).astype(int), len(ordered) - 1)]
-
     start = min(0.05, TAIL_EVENTS / independent)
     top = ordered[-max(5, round(start * len(ordered))) - 1 :]
     slope = (top[1:] - top[0]).mean() or ordered.std() or 1.0  # scores capped at a maximum have no excess
     slope *= 1 + 1 / (start * independent)
-    rates = 10.0**-LEVELS
-    thresholds = np.where(rates >= start, quantile(rates), quantile(start) + slope * _tail(start, rates))
-    # Tied scores must all take the lowest level that they share, so each threshold lies just above the last.
-    return thresholds + np.arange(len(LEVELS)) * 1e-9 * (slope + abs(thresholds).max())
+
+    rates = np.maximum(10.0**-LEVELS, start)
+    rates = np.maximum(rates - np.sqrt(rates * (1 - rates) / independent), rates / 2)
+    refused = np.ceil((1 - rates) * len(ordered)).astype(int)
+    refused = np.searchsorted(ordered, ordered[refused - 1], side="right") * (refused > 0)  # with all that they tie
+    thresholds = np.append(ordered, ordered[-1] + slope)[refused] + slope * _tail(start, 10.0**-LEVELS)
+    return thresholds - np.arange(len(LEVELS))[::-1] * 1e-12 * (slope + abs(thresholds).max())  # strictly rising
 
 
 def _interpolate(x: ArrayLike, known: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -98,7 +97,5 @@ class Calibrator:
 
 
 def _similarities(raw: ArrayLike, distance: bool) -> np.ndarray:
-    scores = np.asarray(raw, float)
-    if np.isnan(scores).any():
-        raise BadInput(f"{np.isnan(scores).sum()} scores are NaN; leave out failures to acquire")
+    scores = as_scores(raw, "raw").astype(float)
     return -scores if distance else scores

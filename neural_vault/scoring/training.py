@@ -56,7 +56,7 @@ def train(data: Dataset, config: Config | None = None) -> Model:
     def trainer(rows: np.ndarray) -> Trainer:
         return Trainer(features, rows, labels[rows].people, layout, config)
 
-    splits = make_splits(features, labels, config.protocol, rng)
+    splits = make_splits(features, labels, config, rng)
     selection = Selection(splits, [trainer(split.training) for split in splits], config)
     choice = selection.choose()
     calibration = Calibration.fit(selection.held_out(choice), labels.count, rng)

@@ -20,6 +20,7 @@ POWER_BANDS = (1, 3, 5, 7, 8, 9, 10, 11, 12, 13, 15, 18, 21, 25, 30, 35, 40, 45)
 SPATIAL_BANDS = (1, 4, 7, 9, 11, 13, 17, 22, 30, 38, 45)
 RIDGE = 0.2  # re-referencing and artefact removal leave empty directions, which differ between sessions
 SPATIAL_WEIGHT = 3.5  # brings the spatial features to the scale of the spectral ones
+SITE = re.compile(r"\b(fp|af|f[ct]?|[ct]p?|po?|[oaim])(\d\d?)\b")
 
 
 def _frame(layout: Layout) -> tuple[int, list[int], list[int]]:
@@ -41,7 +42,7 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
 def mirror(layout: Layout) -> np.ndarray | None:
     """Swap the hemispheres. In 10-20 names an odd number is on the left, and the next even one is its partner."""
     names = [name.casefold() for name in layout.channels or ()]
-    partners = [re.sub(r"\d+", lambda n: str(int(n[0]) - (-1) ** int(n[0])), name) for name in names]
+    partners = [SITE.sub(lambda site: f"{site[1]}{int(site[2]) - (-1) ** int(site[2])}", name) for name in names]
     if partners == names or sorted(partners) != sorted(names):
         return None
     swap = np.array([names.index(partner) for partner in partners])

@@ -55,7 +55,7 @@ def varying(windows: np.ndarray) -> np.ndarray:
     return np.ptp(windows, axis=1) > 0
 
 
-def where_usable(usable: np.ndarray, *parts: np.ndarray) -> np.ndarray:
+def where_usable(usable: np.ndarray | np.bool, *parts: np.ndarray) -> np.ndarray:
     """Join (n, ...) blocks of features, with NaN for the windows that are not usable."""
     features = np.hstack([part.reshape(len(part), -1) for part in parts])
     features[~usable] = np.nan
