@@ -7,7 +7,7 @@ import numpy as np
 from neural_vault.embedding.vectors import group_means
 
 MEASURES = ("size", "distance from the average person", "pattern")
-LEAST_MARGIN = np.array([0.4, 0.4, 0.15])  # so that a few similar people do not set limits that refuse the next
+LEAST_MARGIN = np.array([0.6, 0.6, 0.2])  # so that a few similar people do not set limits that refuse the next
 MAX_FEATURES = 4096
 MAX_WINDOWS = 4000
 
@@ -33,7 +33,9 @@ class Familiarity:
         half = np.unique(people, return_inverse=True)[1] % 2 == 0
         measures = np.vstack([described(~side)._measure(values[side]) for side in (half, ~half)])
         low, middle, high = np.quantile(measures, [0.005, 0.5, 0.995], axis=0)
-        below, above = (np.maximum(1.5 * gap, LEAST_MARGIN) for gap in (middle - low, high - middle))
+        widening = 2 + 12 / len(np.unique(people))
+        factors = np.array([widening, widening, 1.5])  # a correlation has little room to widen into
+        below, above = (np.maximum(factors * gap, LEAST_MARGIN) for gap in (middle - low, high - middle))
         return replace(described(np.ones(len(rows), bool)), limits=np.array([middle - below, middle + above]))
 
     def _measure(self, values: np.ndarray) -> np.ndarray:

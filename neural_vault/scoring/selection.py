@@ -25,6 +25,7 @@ STEPS = {
 WIDTHS = (40, *(2**power for power in range(6, 16)))
 PROBE_WIDTH = 2048  # at which the shape of a wide map is chosen
 CLEARLY = 0.98  # a change must cut the loss to this share, or it may be chance
+SOLVED = 1e-3  # a loss at which genuine probes pass at an FMR of 1e-9, so a network has nothing to add
 AS_GOOD = 1.05  # a narrower embedding may have this many times the best loss
 
 
@@ -62,7 +63,7 @@ class Selection:
             return self._linear(PRINCIPAL_COMPONENTS, max(2, width))
         best = self._search(config.latent_dim) if isinstance(config.latent_dim, int) else self._narrowest_best()
         log.info("Linear map: %.2f%% EER on held-out %s.", best.eer_percent, self._whom)
-        if config.recipe == "linear" or best.width > NARROW or not self._repeats:
+        if config.recipe == "linear" or best.width > NARROW or best.loss < SOLVED or not self._repeats:
             return best
         best = self._train(best, config.steps)
         if best.training:
