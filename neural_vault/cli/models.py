@@ -7,6 +7,7 @@ import typer
 
 from neural_vault.cli.inputs import Reading
 from neural_vault.cli.options import Data, Json, Training, show
+from neural_vault.files import require_replaceable
 from neural_vault.progress import log
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def train(data: Data, output: NewModel, training: Training, reading: Reading, as
     """Train a model, and say how well it does on people whom it has not seen."""
     from neural_vault.scoring.training import train
 
+    require_replaceable(output, [data, training.config, reading.atlas])
     config = training.settings(kind=reading.kind)
     _save(train(reading.dataset(data, kind=config.kind), config), output, as_json)
 
@@ -33,6 +35,7 @@ def calibrate(data: Data, model: ModelFile, output: NewModel, reading: Reading, 
     """Adapt a model to a new site or sensor, from a dozen or more people recorded there."""
     from neural_vault.scoring.model import Model
 
+    require_replaceable(output, [data, model, reading.atlas])
     trained = Model.load(model)
     _save(trained.calibrate(reading.dataset(data, layout=trained.layout)), output, as_json)
 
@@ -47,6 +50,7 @@ def embed(
     from neural_vault.data.export import save_vectors
     from neural_vault.scoring.model import Model
 
+    require_replaceable(output, [*files, model])
     trained = Model.load(model)
     data = reading.anything(files, trained.layout)
     save_vectors(output, trained.embed(data.samples), data)

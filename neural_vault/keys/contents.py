@@ -1,6 +1,5 @@
 """A vault's rows as records, models and a ledger, which change together in one transaction."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from neural_vault.errors import BadFile, BadInput
+from neural_vault.hashing import sha256
 from neural_vault.keys.ledger import Ledger
 from neural_vault.keys.record import Record
 from neural_vault.keys.store import Rows
@@ -61,7 +61,7 @@ class Contents:
 
     def identify(self, model: "Model") -> str:
         """The id of a caller's model, by which `model` then finds it."""
-        model_id = hashlib.sha256(model.to_bytes()).hexdigest()
+        model_id = sha256(model.to_bytes()).hex()
         self.model(model_id, model.to_bytes())
         return model_id
 

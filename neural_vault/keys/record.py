@@ -6,19 +6,18 @@ key = key_for(match.root) if match and match.accepted else None
 """
 
 import dataclasses
-import hashlib
 import math
 import secrets
 import struct
 from dataclasses import dataclass, field
-from hmac import compare_digest
 from typing import TYPE_CHECKING
 
+from cryptography.hazmat.primitives.constant_time import bytes_eq
 from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.hmac import HMAC
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from neural_vault.errors import BadFile
+from neural_vault.hashing import hmac_sha256, sha256
 from neural_vault.keys.passphrase import DEFAULT_COST, NO_PASSPHRASE, Cost, stretch
 from neural_vault.keys.root import expand
 
@@ -54,7 +53,7 @@ class Record:
         return self.cost != NO_PASSPHRASE
 
     def holds(self, root: bytes) -> bool:
-        return compare_digest(_root_check(root, self.salt), self.root_check)
+        return bytes_eq(_root_check(root, self.salt), self.root_check)
 
     def to_bytes(self) -> bytes:
         name = self.name.encode()
@@ -109,9 +108,9 @@ def make(
     sketch, message = enroll(model, prototype, fmr, mask)
     count = float(prototype.count)
     record = Record(bytes(32), bytes(32), _root_check(root, salt), salt, model_id, fmr, count, cost, name, sketch)
-    checker, padder = _message_macs(record, store_key, stretched)
-    locked = dataclasses.replace(record, check=_mac(checker, message), padded_root=_xor(root, _mac(padder, message)))
-    return locked, root
+    check_key, pad_key = _message_keys(record, store_key, stretched)
+    check, pad = hmac_sha256(check_key, message), hmac_sha256(pad_key, message)
+    return dataclasses.replace(record, check=check, padded_root=_xor(root, pad)), root
 
 
 def try_probe(
@@ -124,10 +123,10 @@ def try_probe(
         return None
     stretched, mask = _passphrase_keys(passphrase, record.salt, record.cost)
     sketch = Sketch.from_bytes(record.sketch, model, mask)
-    checker, padder = _message_macs(record, store_key, stretched)
+    check_key, pad_key = _message_keys(record, store_key, stretched)
     for message in sketch.candidates(probe.vector):
-        if compare_digest(_mac(checker, message), record.check):
-            root = _xor(record.padded_root, _mac(padder, message))
+        if bytes_eq(hmac_sha256(check_key, message), record.check):
+            root = _xor(record.padded_root, hmac_sha256(pad_key, message))
             if not record.holds(root):
                 raise BadFile("a record is damaged: its root fails its own check")
             vector = sketch.prototype(message)
@@ -145,17 +144,11 @@ def _passphrase_keys(passphrase: str | None, salt: bytes, cost: Cost) -> tuple[b
     return stretched, HKDF(SHA256(), 32, salt, b"neural-vault mask v1").derive(stretched)
 
 
-def _message_macs(record: Record, store_key: bytes, stretched: bytes) -> tuple[HMAC, HMAC]:
-    """The MACs that turn a message into the check and the pad. They are keyed once for all of a probe's candidates."""
-    context = hashlib.sha256(record.to_bytes()[_LOCK_BYTES:]).digest()
+def _message_keys(record: Record, store_key: bytes, stretched: bytes) -> tuple[bytes, bytes]:
+    """The HMAC keys that turn a message into the check and the pad."""
+    context = sha256(record.to_bytes()[_LOCK_BYTES:])
     keys = HKDF(SHA256(), 64, record.salt, b"neural-vault record v1 " + context).derive(store_key + stretched)
-    return HMAC(keys[:32], SHA256()), HMAC(keys[32:], SHA256())
-
-
-def _mac(keyed: HMAC, message: bytes) -> bytes:
-    mac = keyed.copy()
-    mac.update(message)
-    return mac.finalize()
+    return keys[:32], keys[32:]
 
 
 def _root_check(root: bytes, salt: bytes) -> bytes:

@@ -1,13 +1,13 @@
 """A person's random 256-bit root: the keys that come from it, and its written form, the recovery code."""
 
 import base64
-import hashlib
 import re
 
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 
 from neural_vault.errors import BadInput
+from neural_vault.hashing import sha256
 from neural_vault.keys.store import checked_name
 
 DEFAULT_PURPOSE = "default"
@@ -25,7 +25,7 @@ def key_for(root: bytes, purpose: str = DEFAULT_PURPOSE) -> bytes:
 
 def to_recovery_code(root: bytes) -> str:
     """Text to keep on paper. Its checksum tells a slip of the pen from another person's code."""
-    letters = base64.b32encode(root + hashlib.sha256(root).digest()[:3]).decode()
+    letters = base64.b32encode(root + sha256(root)[:3]).decode()
     return "-".join([_PREFIX, *re.findall(".{7}", letters)])
 
 

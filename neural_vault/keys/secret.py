@@ -2,16 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from neural_vault.errors import BadSecret
+from neural_vault.files import SECRET_BYTES, replacing
 from neural_vault.progress import log
 
-SECRET_BYTES = 32
 # A gallery's templates would pass for their people at a vault, so by default the two share no secret.
 VARIABLES = {"vault": "NEURAL_VAULT_SECRET_FILE", "gallery": "NEURAL_VAULT_GALLERY_SECRET_FILE"}
 
@@ -47,34 +46,7 @@ def secret_for_new_store(kind: str, secret: bytes | None) -> bytes:
     if secret is None and not (path := secret_path(kind)).exists():
         with suppress(FileExistsError):  # another process made it first, and that one counts
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with new_file(path) as scratch:
+            with replacing(path, private=True, exclusive=True) as scratch:
                 scratch.write_bytes(secrets.token_bytes(SECRET_BYTES))
             log.warning("Made the secret file %s. Back it up separately: the %s is useless without it.", path, kind)
     return existing_secret(kind, secret)
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Yield a private scratch file that becomes `path`, durably, if the block finishes.
-
-    Unlike `files.replacing`, this raises FileExistsError rather than overwrite what may guard someone's keys.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(8)}")
-    scratch.touch(0o600, exist_ok=False)
-    try:
-        yield scratch
-        _flush(scratch, os.O_RDWR)
-        path.hardlink_to(scratch)
-    finally:
-        scratch.unlink(missing_ok=True)
-    if os.name == "posix":  # Windows cannot open a folder
-        _flush(path.parent, os.O_RDONLY)
-
-
-def _flush(path: Path, flags: int) -> None:
-    descriptor = os.open(path, flags)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -3,7 +3,6 @@
 Without the secret, a file shows its kind, and the number and sizes of the rows in each section.
 """
 
-import hmac
 import secrets
 import sqlite3
 import unicodedata
@@ -13,15 +12,17 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.constant_time import bytes_eq
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from neural_vault.errors import BadFile, BadInput, BadSecret
-from neural_vault.files import StrPath
-from neural_vault.keys.secret import existing_secret, new_file, secret_for_new_store, secret_path
+from neural_vault.files import STORE_MARK, StrPath, replacing
+from neural_vault.hashing import hmac_sha256
+from neural_vault.keys.secret import existing_secret, secret_for_new_store, secret_path
 from neural_vault.progress import log
 
-APPLICATION_ID = int.from_bytes(b"NVLT")
+APPLICATION_ID = int.from_bytes(STORE_MARK)
 VERSION = 1
 PAGE_BYTES = 1024
 MAX_ROW_BYTES = 900 * 2**20
@@ -74,7 +75,7 @@ class Store:
             if path.exists():
                 raise FileExistsError
             store = cls(path, kind, secrets.token_bytes(32), secret_for_new_store(kind, secret))
-            with new_file(path) as store.path:
+            with replacing(path, private=True, exclusive=True) as store.path:
                 with _transaction(store.path, kind, "IMMEDIATE") as database:
                     for statement in (f"PRAGMA application_id={APPLICATION_ID}", f"PRAGMA user_version={VERSION}"):
                         database.execute(statement)
@@ -95,7 +96,7 @@ class Store:
         with _transaction(path, kind, "DEFERRED") as database:
             store_id, verifier = _header(database, path, kind)
         store = cls(path, kind, store_id, existing_secret(kind, secret))
-        if not hmac.compare_digest(verifier, store._verifier):
+        if not bytes_eq(verifier, store._verifier):
             source = f"the secret in {secret_path(kind)}" if secret is None else "the secret given"
             raise BadSecret(f"wrong secret: the {kind} {path} was not made with {source}")
         return store
@@ -155,7 +156,7 @@ class Rows:
         return self._database.execute("DELETE FROM rows WHERE section = ? AND id = ?", place).rowcount > 0
 
     def _place(self, section: str, name: str) -> tuple[str, bytes]:
-        return section, hmac.digest(self._store._index_key, f"{section}\0{name}".encode(), "sha256")
+        return section, hmac_sha256(self._store._index_key, f"{section}\0{name}".encode())
 
     def _unseal(self, section: str, row_id: bytes, sealed: bytes) -> bytes:
         try:

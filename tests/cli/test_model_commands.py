@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 import neural_vault as nv
 
@@ -28,3 +29,14 @@ def test_a_bad_setting_exits_2_and_writes_nothing(run, example, tmp_path):
     result = run("train", example, "-o", tmp_path / "model", "--latent-dim", "wide")
     assert (result.returncode, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert "latent_dim must be" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["train a.csv -o a.csv", "embed a.csv --model m -o ./a.csv", "calibrate a.csv --model m -o m"]
+)
+def test_an_output_never_replaces_an_input(run, example, model, tmp_path, line):
+    (tmp_path / "a.csv").write_bytes(example.read_bytes())
+    model.save(tmp_path / "m")
+    result = run(*line.split(), cwd=tmp_path)
+    assert result.returncode == 2 and "is among the inputs" in result.stderr
+    assert [(tmp_path / name).read_bytes() for name in ("a.csv", "m")] == [example.read_bytes(), model.to_bytes()]

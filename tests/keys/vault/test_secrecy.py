@@ -49,9 +49,9 @@ def test_with_the_secret_the_root_still_needs_decoding(vault, path, model, secre
 
     assert key_for(root) == key and root not in unsealed and key not in unsealed and message not in unsealed
     assert model.prototype(first[0]).vector.tobytes()[:8] not in unsealed
-    _, padder = record._message_macs(stored, store.key, b"")
+    _, pad_key = record._message_keys(stored, store.key, b"")
     guesses = [random.Random(n).randbytes(len(message)) for n in range(1000)] + [b"", message]
-    opens = [stored.holds(record._xor(stored.padded_root, record._mac(padder, guess))) for guess in guesses]
+    opens = [stored.holds(record._xor(stored.padded_root, record.hmac_sha256(pad_key, guess))) for guess in guesses]
     assert np.flatnonzero(opens).tolist() == [len(guesses) - 1]
 
 
