@@ -40,14 +40,25 @@ app.add_typer(gallery.app, name="gallery")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: 0 for success, 1 for no match, 2 for bad input."""
+    """Run a command and exit: 0 for success, 1 for no match and nothing else, 2 for bad input, 3 for a crash."""
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     try:
         app(args=arguments, prog_name="neural-vault")
+    except SystemExit as stop:
+        if stop.code == 1:  # typer's code for a pipe that nobody reads, or for input that ends early
+            log.error("error: %s", stop.__context__)
+            sys.exit(2)
+        raise
     except NoMatch as error:
         log.error("%s", error)
         sys.exit(1)
     except (NeuralVaultError, OSError) as error:
         log.error("error: %s", error)
         sys.exit(2)
+    except MemoryError:
+        log.error("error: out of memory; read less at once, with --only, --channels or --stop")
+        sys.exit(2)
+    except Exception:
+        log.exception("error: this is a fault in neural-vault")
+        sys.exit(3)

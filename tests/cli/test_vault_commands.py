@@ -122,3 +122,22 @@ def test_quick_commands_import_nothing_heavy(call, line, heavy):
     words = [sys.executable, "-X", "importtime", "-m", "neural_vault", *line.split(), "--vault", "v"]
     imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
     assert "sqlite3" in imports and not re.search(heavy, imports)
+
+
+@pytest.mark.parametrize(
+    ("error", "code"), [(RuntimeError, 3), (MemoryError, 2), (EOFError, 2), (KeyboardInterrupt, 130)]
+)
+def test_no_failure_passes_for_no_match(call, monkeypatch, error, code):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(nv.Vault, "open", fail)
+    call("key ana ana2.npy", code)
+
+
+def test_a_pipe_that_nobody_reads_does_not_pass_for_no_match(call):
+    call("enroll ana ana1.npy --model model.nvm")
+    words = [sys.executable, "-m", "neural_vault", "key", "ana", "ana2.npy", "--vault", "v"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 2
