@@ -165,8 +165,9 @@ class Vault:
         if new_passphrase is None and not remove_passphrase:
             new_passphrase = passphrase
         new = Prototype(match.vector, old.count) if samples is None else self._loaded[model_id].enrollment(samples)
-        if recovery_code is None and model_id == old.model_id.hex():
-            require_same_person(self._loaded[model_id], Prototype(match.vector, old.count), new)
+        old_model = self._loaded[old.model_id.hex()]
+        if samples is not None and probe is not None and old_model.layout == self._loaded[model_id].layout:
+            require_same_person(old_model, Prototype(match.vector, old.count), old_model.prototype(samples))
         self._write(old.name, new, model_id, new_passphrase, adopt=model is not None, old=old, root=root)
         if new.count < old.count:
             log.warning("The record now rests on fewer samples: %.3g, where it had %.3g.", new.count, old.count)

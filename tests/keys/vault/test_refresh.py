@@ -54,7 +54,7 @@ def test_the_recovery_code_restores_a_changed_body_and_a_forgotten_passphrase(va
         vault.key("ana", later[0], passphrase="new")
 
 
-def test_a_refused_refresh_changes_nothing(vault, path, model, first, later):
+def test_a_refused_refresh_changes_nothing(vault, path, model, other_model, first, later):
     vault.enroll("ana", first[0], passphrase="right")
     vault.enroll("ben", first[1])
     bens, before = vault.recovery_code("ben", later[1]), path.read_bytes()
@@ -63,6 +63,7 @@ def test_a_refused_refresh_changes_nothing(vault, path, model, first, later):
         (nv.NoMatch, {"samples": later[0], "passphrase": "wrong"}),
         (nv.NoMatch, {"samples": later[0], "recovery_code": bens, "new_passphrase": "x"}),
         (nv.BadSample, {"samples": later[2], "probe": later[0], "passphrase": "right"}),
+        (nv.BadSample, {"samples": later[2], "probe": later[0], "passphrase": "right", "model": other_model}),
         (nv.BadInput, {"samples": later[0], "passphrase": "right", "new_passphrase": ""}),
         (nv.BadInput, {"samples": later[0], "new_passphrase": "x", "remove_passphrase": True}),
         (nv.BadInput, {"probe": later[0], "passphrase": "right", "model": model}),
@@ -83,7 +84,7 @@ def test_a_refresh_cannot_undo_a_revoke_and_enrolment_that_overtook_it(vault, fi
 
     monkeypatch.setattr(vault_module, "require_same_person", overtake)
     with pytest.raises(nv.BadInput, match="another process"):
-        vault.refresh("ana", later[0])
+        vault.refresh("ana", later[0], probe=first[0])
     assert [vault.key("ana", later[1])] == issued
 
 
