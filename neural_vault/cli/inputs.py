@@ -32,6 +32,7 @@ class Reading:
     only: Annotated[list[str] | None, _option("A,B", "Read only these people.")] = None
     without: Annotated[list[str] | None, _option("A,B", "Leave out these people.")] = None
     only_session: Annotated[list[str] | None, _option("A,B", "Read only these sessions.")] = None
+    pattern: Annotated[str | None, _option("'*.tsv'", "Read only the files of a folder that match this.")] = None
     start: Annotated[float | None, _option("SECONDS", "Use each recording from this time.")] = None
     stop: Annotated[float | None, _option("SECONDS", "Use each recording up to this time.")] = None
     sample_rate: Annotated[float | None, _option("HZ", "The rate of files that do not state it.")] = None

@@ -16,13 +16,13 @@ def _with_ids(*names: str) -> set[str]:
 # By their `plain` spelling. A role's sets are tried in order.
 PERSON = ({"person"}, _with_ids("person", "subject", "subj", "sub", "participant", "patient", "user", "identity"))
 MAYBE_PERSON = ({"video", "speaker"}, {"name", "label", "class", "id"})  # unless every row has its own
-SESSION = ({"session"}, _with_ids("session", "ses", "visit"))
+SESSION = ({"session"}, _with_ids("session", "ses", "visit"), {"day"})
 PATH = ({"path"}, {"file", "filename", "filepath"})
 CLOCKS: dict[str, float | None] = dict.fromkeys(["t", "time", "timestamp", "elapsedtime"])  # their unit in seconds
 CLOCKS |= {"times": 1.0, "timesec": 1.0, "seconds": 1.0, "timems": 1e-3}
 STEPS = {"timestep", "timepoint", "frame", "subbrick"}
 ROW_NAMES = {"region", "roi", "parcel", "node", "channel", "electrode"}
-REMARKS = {"date", "note", "notes", "comment", "comments"}
+REMARKS = {"age", "date", "datetime", "unixtime", "note", "notes", "comment", "comments"}
 COUNTERS = _with_ids("row", "rep", "repetition", "trial", "run", "sample", "epoch", "fold", "split", "recording")
 COUNTERS |= {"index", "idx", "level0", "indexlevel0", "unnamed0", "unnamed01"}
 
@@ -64,8 +64,9 @@ def _counts(values: np.ndarray, groups: list[np.ndarray]) -> bool:
 
 def fixed_for_each(numbers: np.ndarray, people: np.ndarray) -> list[int]:
     """The columns that tell people apart without ever varying, as an age or a code does, and so flatter results."""
-    _, first, person = np.unique(people, return_index=True, return_inverse=True)
+    _, first, person, sizes = np.unique(people, return_index=True, return_inverse=True, return_counts=True)
     if len(people) - len(first) < 8:
         return []
     fixed = (numbers == numbers[first[person]]).all(axis=0)
-    return np.flatnonzero(fixed & (numbers[first] != numbers[0]).any(axis=0)).tolist()
+    repeated = numbers[first[sizes > 1]]  # one sample cannot show whether a column varies
+    return [] if fixed.all() else np.flatnonzero(fixed & (repeated != repeated[0]).any(axis=0)).tolist()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neural_vault.data.contents import VOLTS, Contents, Options, require_size
-from neural_vault.data.dataset import KINDS, MATRIX, SIGNAL, Layout
+from neural_vault.data.dataset import KINDS, MATRIX, SIGNAL, Dataset, Layout
 from neural_vault.data.names import are_positions, channel_kind, count, listing, match, require, signal_name
 from neural_vault.errors import BadInput
 
@@ -33,6 +33,21 @@ def fit(contents: Contents, layout: Layout, owner: str, *, chosen: bool) -> None
         raise BadInput(f"it is of kind {contents.kind}, but {owner} is of kind {layout.kind}; choose with --kind")
     _match_channels(contents, layout, owner, chosen=chosen)
     _match_rate(contents, layout.sample_rate, owner)
+
+
+def refit(data: Dataset, layout: Layout) -> Dataset:
+    """The same samples with the layout's channels, in its order, and at its rate."""
+    contents = Contents(
+        values=list(data.samples) if KINDS[data.kind] == SIGNAL else data.samples,
+        kind=data.kind,
+        channels=None if data.channels is None else list(data.channels),
+        sample_rate=data.sample_rate or layout.sample_rate,
+    )
+    try:
+        fit(contents, layout, "the model", chosen=False)
+    except BadInput as error:
+        raise BadInput(f"the dataset does not fit the model: {error}") from error
+    return Dataset(contents.values, data.people, data.sessions, layout.kind, layout.sample_rate, layout.channels)
 
 
 def _keep(contents: Contents, places: Sequence[int]) -> None:

@@ -40,6 +40,7 @@ class Options:
     only: Sequence[str] = ()  # people to keep
     without: Sequence[str] = ()  # people to leave out
     only_session: Sequence[str] = ()
+    pattern: str | None = None  # the only files of a folder to read, as in a shell: *atlas-AAL*.tsv
     sample_rate: float | None = None  # Hz, where the file does not say
     units: str | None = None  # of a voltage, where the file does not say
     time_axis: str | int | None = None  # "rows" or "columns"

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from neural_vault.data.contents import Options, Source
@@ -13,8 +15,14 @@ _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|(?i:readme|licen[cs]e|sha256sums)\b")
 _BIDS_FOLDERS = {"anat", "dwi", "fmap", "perf", "beh", "figures", "code", "derivatives", "sourcedata", "stimuli"}
 _OTHER_DATATYPE = {"eeg": "func", "ecg": "func", "fmri": "eeg", "connectome": "eeg"}
 _BIDS_SIDECARS = re.compile(
-    r"(?i)_(events|channels|electrodes|scans|sessions|physio|stim|mask|sbref|boldref|dseg|probseg|outliers|motion)\."
-    r"|desc-confounds"
+    r"(?i)_(events|channels|electrodes|scans|sessions|physio|stim|mask|sbref|boldref|dseg|probseg|outliers|motion"
+    r"|design|qc|mixing|components|xfm|coverage|reho|alff)\.|desc-confounds|stat-(coverage|reho|alff)"
+)
+_MATRIX = re.compile(r"(?i)_(relmat|conmat|connectivity|connectome|correlations?)\.|\.pconn\.")
+# The parts of a name that say how a scan was processed or stored, and not which scan it is.
+_FORM = re.compile(
+    r"_(space|atlas|seg|res|den|desc|stat|meas|measure|scale|hemi|echo|proc)-[^_.]+"
+    r"|(_bold|_timeseries|_relmat|_conmat)*(\.ptseries|\.pconn)?\.\w+?(\.gz)?$"
 )
 
 
@@ -40,11 +48,13 @@ def list_folder(root: Path, options: Options) -> tuple[list[Source], list[str]]:
     """The files to read, and notes on those that are left out."""
     atlas = options.atlas and Path(options.atlas).resolve()
     files = [path for path in _files(root) if (root / path).resolve() != atlas]
+    if options.pattern and not (files := [path for path in files if _matches(path, options.pattern)]):
+        raise BadInput(f"{root}: none of its files that can be read matches --pattern {options.pattern!r}")
     nested = [path for path in files if len(path.parts) > 1]
     if any(_entity("sub", path) and (not nested or re.search(r"\b(sub|ses)-", str(path.parent))) for path in files):
         skipped = _BIDS_FOLDERS | {_OTHER_DATATYPE.get(options.kind or "")}
         kept = [path for path in files if _entity("sub", path) and not _BIDS_SIDECARS.search(path.name)]
-        kept = [path for path in kept if skipped.isdisjoint(path.parts)]
+        kept = _one_form_of_each([path for path in kept if skipped.isdisjoint(path.parts)], options.kind)
         sources = [Source(root / path, _entity("sub", path), _entity("ses", path)) for path in kept]
         notes = ["people and sessions from BIDS names"]
     else:
@@ -54,9 +64,36 @@ def list_folder(root: Path, options: Options) -> tuple[list[Source], list[str]]:
         notes = _check_people(root, kept) if nested else []
     if not sources:
         raise BadInput(f"{root}: it holds no recording in a format that can be read")
+    _refuse_copies(root, kept)
     if left := sorted(set(files) - set(kept)):
         notes.append(f"left out {listing(map(Path.as_posix, left), 3)} (not taken for recordings)")
     return sources, notes
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    return fnmatchcase(path.name, pattern) or fnmatchcase(path.as_posix(), pattern)
+
+
+def _one_form_of_each(files: list[Path], kind: str | None) -> list[Path]:
+    """Pipelines save each series with its connectivity matrix, and a session's runs again, joined into one file."""
+    files = [path for path in files if bool(_MATRIX.search(path.name)) == (kind == "connectome")] or files
+    runs = [path for path in files if _entity("run", path) and _entity("space", path)]
+    joined = {path.with_name(re.sub(r"_run-[^_.]+", "", path.name)) for path in runs} - set(runs)
+    return [path for path in files if path not in joined]
+
+
+def _refuse_copies(root: Path, files: list[Path]) -> None:
+    """One scan in several spaces, atlases or formats would match itself, and so flatter every figure."""
+    forms = defaultdict(list)
+    for path in files:
+        # Where sub- and ses- say which visit it is, the folders above them can only name pipelines.
+        start = re.search(r"(?<![^/])sub-.*[/_]ses-", path.as_posix())
+        forms[_FORM.sub("", path.as_posix()[start.start() if start else 0 :])].append(path)
+    for first, second, *_ in (copies for copies in forms.values() if len(copies) > 1):
+        raise BadInput(
+            f"{root}: {first} and {second} look like one recording in two forms, which would count as two samples; "
+            "choose one form with --pattern, as in --pattern '*_seg-AAL_*.tsv', or list the files in a manifest"
+        )
 
 
 def _check_people(root: Path, files: list[Path]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from neural_vault.data import conform, formats
+from neural_vault.data import columns, conform, formats
 from neural_vault.data.contents import Contents, Options, Source, require_size
 from neural_vault.data.dataset import KINDS, SIGNAL, Dataset, Layout
 from neural_vault.data.folders import list_folder
@@ -45,6 +45,8 @@ def load(path: Paths, *, unlabelled: bool = False, **options: Any) -> Dataset:
         if contents.people is None:
             contents.people = np.full(len(contents.values), str(source.path))
     data = _combine(files, settings)
+    if data.kind == "features" and not settings.layout and not settings.channels:
+        data = _without_fixed_columns(data, notes)
     spellings = Counter(name.casefold() for name in np.unique(data.people))
     if alike := [name for name in np.unique(data.people) if spellings[name.casefold()] > 1]:
         notes.insert(0, f"{listing(alike)} differ only in case and are kept as different people")
@@ -192,6 +194,20 @@ def _combine(files: Files, options: Options) -> Dataset:
     samples = list(chain(*parts)) if KINDS[layout.kind] == SIGNAL else np.concatenate(parts)
     people = np.concatenate([np.asarray(contents.people) for _, contents in files])
     return Dataset(samples, people, _all_sessions(files, people), layout.kind, layout.sample_rate, layout.channels)
+
+
+def _without_fixed_columns(data: Dataset, notes: list[str]) -> Dataset:
+    """Columns without names stay, since later files are matched to them by position."""
+    if not (fixed := columns.fixed_for_each(data.samples, data.people)):
+        return data
+    if data.channels is None:
+        numbers = listing(str(place + 1) for place in fixed)
+        notes.insert(0, f"feature {numbers} never varies within a person, so if it is a label, use --ignore")
+        return data
+    names = listing(data.channels[place] for place in fixed)
+    notes.insert(0, f"left out {names} (never varies within a person; --channels can keep it)")
+    kept = np.delete(data.channels, fixed).tolist()
+    return Dataset(np.delete(data.samples, fixed, axis=1), data.people, data.sessions, channels=kept)
 
 
 def _all_sessions(files: Files, people: np.ndarray) -> np.ndarray | None:

@@ -15,7 +15,8 @@ _RENAMED_ELECTRODES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}  # from t
 _CHANNEL_KINDS = {  # the first pattern to match decides
     "ecg": r".*(ecg|ekg)|(ml)?i{1,3}$|av[rlf]$|v[1-6]$",
     "other": r".*(eog|emg|status|trig|marker|annot|event|photic)|sti(m|\b|\d)|exg|gsr|resp|temp|acc|gyro|aux|misc"
-    r"|s[ap]o2|pleth|pulse|[am][12]-[am][12]$",
+    r"|s[ap]o2|pleth|pulse|[am][12]-[am][12]$|[lr]oc\b|dc\d|ibi$|bursts$|suppr$"
+    r"|counter|interpolated|time|battery|cq[_.]|raw_cq",
     "eeg": r"(fp|af|f|fc|ft|c|t|cp|tp|p|po|o)(z|\d\d?)\b",
 }
 
@@ -27,13 +28,13 @@ def plain(name: str) -> str:
 
 def signal_name(name: str) -> str:
     """What is left of a channel's name without its type, reference or filter: `EEG Fc5.-REF` gives `fc5`."""
-    bare = plain(re.sub(r"(?i)^(eeg|ecg)[ _-]+(?=\w)|-(ref|le)$|[ _(-]+filtered\)?$", "", name.strip()))
+    bare = plain(re.sub(r"(?i)^(eeg|ecg)[ ._-]+(?=\w)|-(ref|le)$|[ _(-]+filtered\)?$", "", name.strip()))
     return _RENAMED_ELECTRODES.get(bare, bare)
 
 
 def channel_kind(name: str, default: str) -> str:
     """What a channel records, where its name shows it."""
-    bare = re.sub(r"^eeg[ _-]*", "", name.strip().casefold())
+    bare = re.sub(r"^eeg[ ._-]*", "", name.strip().casefold())
     return next((kind for kind, pattern in _CHANNEL_KINDS.items() if re.match(pattern, bare)), default)
 
 

@@ -23,6 +23,8 @@ def shape(contents: Contents, path: Path, options: Options) -> None:
         raise BadInput(f"it holds samples of kind {stated}, but {asker} {kind}")
     if contents.channel_kinds and KINDS[kind] != SIGNAL:
         raise BadInput(f"it holds a recording, which cannot be of kind {kind}")
+    if KINDS[kind] == SIGNAL and _are_symmetric(contents.values):
+        raise BadInput(f"it holds a symmetric matrix, which is of kind connectome and not {kind}")
     contents.kind = kind
     if KINDS[kind] == SIGNAL:
         _signals(contents, options)
@@ -39,14 +41,19 @@ def shape(contents: Contents, path: Path, options: Options) -> None:
         raise BadInput(f"it has {len(contents.channels):,} names for {widths.pop():,} channels")
 
 
+def _are_symmetric(values: np.ndarray | list[np.ndarray]) -> bool:
+    if not isinstance(values, np.ndarray) or values.ndim not in (2, 3) or not values.shape[-1] == values.shape[-2] > 1:
+        return False
+    return np.allclose(values, values.swapaxes(-1, -2), atol=1e-3, equal_nan=True)
+
+
 def _evident_kind(contents: Contents, path: Path) -> str:
     if contents.channel_kinds:
         return next((kind for kind in ("eeg", "ecg") if kind in contents.channel_kinds), "series")
     values = contents.values
+    if _are_symmetric(values):
+        return "connectome"
     if isinstance(values, np.ndarray):
-        square = values.ndim in (2, 3) and values.shape[-1] == values.shape[-2] > 1
-        if square and np.allclose(values, values.swapaxes(-1, -2), atol=1e-3, equal_nan=True):
-            return "connectome"
         if re.search(r"(?i)time_?series|_bold|\.1d$", path.name) and values.ndim == 2:
             return "fmri"
         rows = values.ndim == 2 and (contents.people is not None or len(values) == 1)
@@ -55,7 +62,7 @@ def _evident_kind(contents: Contents, path: Path) -> str:
     size = " x ".join(map(str, values.shape if isinstance(values, np.ndarray) else values[0].shape))
     raise BadInput(
         f"nothing shows what its {size} numbers are; say with --kind: features if each row is a sample, "
-        "or fmri, eeg, ecg or series for a recording"
+        "connectome for matrices, or fmri, eeg, ecg or series for a recording"
     )
 
 
@@ -65,6 +72,8 @@ def _stack(contents: Contents, kind: str) -> None:
     values, axes = np.asarray(contents.values), 1 if KINDS[kind] == VECTOR else 2
     if values.ndim == 2 and values.shape[1] == 1 and axes == 1 and contents.people is None:
         values, contents.channels = values.T, contents.row_names  # one vector, saved as a column
+    if axes == 2 and values.ndim == 3 and values.shape[0] == values.shape[1] != values.shape[2]:
+        values = np.moveaxis(values, 2, 0)  # MATLAB stacks matrices along the last axis
     if values.ndim not in (axes, axes + 1) or (KINDS[kind] == MATRIX and values.shape[-1] != values.shape[-2]):
         raise BadInput(f"a sample of kind {kind} is {KINDS[kind]}, but it holds an array of shape {values.shape}")
     contents.values = values if values.ndim > axes else values[None]
@@ -73,6 +82,9 @@ def _stack(contents: Contents, kind: str) -> None:
         rows = match(contents.channels, contents.row_names)
         if len(rows) == len(contents.channels):
             contents.values = contents.values[:, [rows[column] for column in range(len(rows))]]
+    if KINDS[kind] == MATRIX and not np.isfinite(diagonals := np.einsum("ncc->nc", contents.values)).any():
+        diagonals[:] = 0  # as in Fisher's z; the front end takes zeros for no diagonal
+        contents.notes.append("left out the diagonal (not finite)")
 
 
 def _signals(contents: Contents, options: Options) -> None:

@@ -15,7 +15,6 @@ from neural_vault.data.formats import header_of, reader_of
 from neural_vault.data.grid import MISSING, Table, number
 from neural_vault.data.names import FORMULA, labels, listing, match, plain, require
 from neural_vault.errors import BadInput
-from neural_vault.progress import log
 
 LONG_WIDTH = 20_484  # rows to a sample in the long form: the vertices of the fsaverage5 surface
 MANIFEST_NUMBERS = 8  # this many columns of numbers beside a path may well be features
@@ -74,11 +73,6 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
         _recordings(contents, table, text, options)
     elif contents.people is not None:
         contents.kind = "features"
-        if not options.layout and (fixed := columns.fixed_for_each(contents.values, contents.people)):
-            names = listing(table.name(numeric[place]) for place in fixed)
-            log.warning(
-                "%s: %s never varies within a person. If it is a label, leave it out with --ignore.", path, names
-            )
     return contents
 
 

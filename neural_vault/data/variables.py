@@ -6,14 +6,14 @@ import numpy as np
 
 from neural_vault.data.contents import Contents, Options
 from neural_vault.data.dataset import KINDS
-from neural_vault.data.names import labels, listing, require
+from neural_vault.data.names import labels, listing, plain, require
 from neural_vault.errors import BadInput
 
-_NAMES = {
-    "people": ("people", "person", "subjects", "subject", "labels", "y"),
-    "sessions": ("sessions", "session"),
-    "sample_rate": ("sample_rate", "fs", "srate", "sfreq"),
-    "channels": ("channels", "ch_names"),
+_NAMES = {  # by their `plain` spelling, the likeliest first
+    "people": ("people", "person", "subjects", "subject", "subjectids", "subjectid", "labels", "y"),
+    "sessions": ("sessions", "session", "sessionids", "sessionid"),
+    "sample_rate": ("samplerate", "samplingrate", "samplingfrequency", "fs", "srate", "sfreq", "fsample", "sr", "rate"),
+    "channels": ("channels", "chnames", "channelnames", "chanlabels"),
     "kind": ("kind",),
 }
 
@@ -42,9 +42,8 @@ def _text(array: np.ndarray, name: str) -> np.ndarray:
 def from_variables(variables: Mapping[str, Callable[[], np.ndarray]], options: Options) -> Contents:
     """The cohort form, or any one array of numbers. An array is loaded only if it is needed."""
     names = list(variables)
-    roles = {
-        role: name for role, usual in _NAMES.items() for key in usual[::-1] for name in names if name.lower() == key
-    }
+    spelt = {plain(name.rpartition(".")[2]): name for name in names if name != options.variable}  # EEG.srate: srate
+    roles = {role: spelt[key] for role, usual in _NAMES.items() for key in usual[::-1] if key in spelt}
     for role, given in (("people", options.person), ("sessions", options.session), ("values", options.variable)):
         if given is not None:
             roles[role] = names[require([given], names, "array")[0]]

@@ -144,3 +144,37 @@ def test_many_numbers_beside_paths_of_recordings_are_ambiguous(tree, write):
     with pytest.raises(nv.BadInput, match="use the numbers with --ignore path"):
         nv.load(path)
     assert nv.load(path, ignore="path").samples.shape == (1, 8)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "pattern"),
+    [
+        ("sub-1/sub-1_space-MNI_timeseries.tsv", "sub-1/sub-1_space-T1w_timeseries.tsv", "*space-MNI*"),
+        ("sub-1/sub-1_seg-A_stat-mean_timeseries.tsv", "sub-1/sub-1_seg-B_stat-mean_timeseries.tsv", "*seg-A*"),
+        ("aal/sub-1/ses-1/sub-1_ses-1.tsv", "cc200/sub-1/ses-1/sub-1_ses-1.tsv", "aal/*"),
+        ("ana/rest.npy", "ana/rest.csv", "*.npy"),
+    ],
+)
+def test_one_recording_in_two_forms_is_refused_until_a_pattern_picks_one(tree, first, second, pattern):
+    root = tree(first, second)
+    with pytest.raises(nv.BadInput, match=r"one recording in two forms.*--pattern"):
+        nv.load(root, kind="features")
+    assert nv.load(root, kind="features", pattern=pattern).samples.tolist() == [[0.5, 0.25]]
+    with pytest.raises(nv.BadInput, match="matches --pattern"):
+        nv.load(root, pattern="*.edf")
+
+
+def test_other_runs_tasks_and_days_are_no_copies(tree):
+    names = "sub-1_run-1.npy", "sub-1_run-2.npy", "sub-1_task-x.npy", "sub-1.am.npy", "sub-1.pm.npy", "may/sub-1.am.npy"
+    assert len(nv.load(tree(*(f"sub-1/{name}" for name in names)))) == len(names)
+
+
+def test_a_pipelines_output_gives_one_sample_for_each_run(write, rng, tmp_path):
+    for run in ("_run-1", "_run-2", ""):  # the last is the other two, joined
+        stem, series = f"sub-1/func/sub-1{run}_space-MNI_seg-A", rng.normal(size=(30, 4))
+        write(f"{stem}_stat-mean_timeseries.tsv", series)
+        write(f"{stem}_stat-pearsoncorrelation_relmat.tsv", np.corrcoef(series.T))
+        write(f"{stem}_stat-coverage_bold.tsv", np.ones(4))
+        write(f"sub-1/func/sub-1{run}_design.tsv", series[:, :2])
+    assert nv.load(tmp_path, time_axis="rows").samples.shape == (2, 30, 4)
+    assert nv.load(tmp_path, kind="connectome").samples.shape == (2, 4, 4)

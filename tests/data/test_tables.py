@@ -267,7 +267,21 @@ def test_a_parquet_column_of_lists_gives_a_feature_for_each_place(tmp_path):
         nv.load(tmp_path / "t.parquet")
 
 
-def test_a_column_that_is_fixed_for_each_person_draws_a_warning(write, rng, caplog):
-    columns = {"person": np.repeat(list("wxyz"), 3), "age": np.repeat([31, 58, 24, 31], 3), "a": rng.random(12), "b": 0}
-    assert nv.load(write("t.csv", pd.DataFrame(columns).to_csv(index=False))).channels == ("age", "a", "b")
-    assert "t.csv: 'age' never varies within a person" in caplog.text
+def test_a_column_that_is_fixed_for_each_person_is_left_out_unless_asked_for(write, rng, said):
+    columns = {"person": np.repeat(list("wxyz"), 3), "mrn": np.repeat([31, 58, 24, 31], 3), "a": rng.random(12), "b": 0}
+    path = write("t.csv", pd.DataFrame(columns).to_csv(index=False))
+    data = nv.load(path)
+    assert data.channels == ("a", "b") and "left out 'mrn' (never varies within a person" in said()
+    assert nv.load_samples(path, data.layout, only="w").tolist() == data.samples[:3].tolist()
+    assert nv.load(path, channels=["mrn", "a"]).channels == ("mrn", "a")
+
+
+def test_a_fixed_column_is_found_across_the_files_of_a_folder(write, rng, tmp_path):
+    for code, person in enumerate("wxyz"):
+        write(f"{person}/t.csv", pd.DataFrame({"code": 7.5 * code, "a": rng.random(3)}).to_csv(index=False))
+    assert nv.load(tmp_path, kind="features").channels == ("a",)
+
+
+def test_a_day_is_a_session_and_an_age_is_no_feature(write):
+    data = nv.load(write("t.csv", "subject,day,age,a\n1,1,30.1,0.5\n1,2,30.2,0.7\n"))
+    assert (data.channels, data.sessions.tolist()) == (("a",), ["1", "2"])
