@@ -52,6 +52,8 @@ class Gallery:
     @contextmanager
     def creating(cls, path: StrPath, model: Model, secret: bytes | None = None) -> Iterator["Gallery"]:
         """As `create`, but the file appears only if the block finishes."""
+        if model.calibration.protocol == "seen":
+            log.warning("This model was calibrated on a closed group: strangers match far more often than scores say.")
         with Store.creating(path, "gallery", secret) as store:
             with store.writing() as rows:
                 rows.put("model", "", model.to_bytes())

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from neural_vault.data.conform import refit
 from neural_vault.data.dataset import Dataset, Samples
-from neural_vault.data.refit import refit
 from neural_vault.errors import BadInput, BadSample
 from neural_vault.keys.gallery_pages import Templates
 from neural_vault.keys.guard import CHANCE, PANEL, Evidence, is_hit
@@ -58,10 +58,13 @@ def weigh(model: Model, evidence: Evidence, panel: Templates, new: Templates) ->
     """The guard's evidence once each newcomer has been compared with the PANEL people who came just before."""
     calibration, line = model.calibration, Templates.join([panel, new], model.latent_dim)
     cosines, scores = np.zeros((2, len(line.names), PANEL), np.float32)
+    least = -math.log10(CHANCE)  # nothing less can be a hit, so lower scores are left at 0
+    nearest = calibration.threshold(least, 1, 1)  # more windows only raise it
     for lag in range(1, min(PANEL + 1, len(line.names))):
         cosines[lag:, lag - 1] = np.vecdot(line.vectors[lag:], line.vectors[:-lag])
-        scores[lag:, lag - 1] = calibration.score(cosines[lag:, lag - 1], line.counts[:-lag], line.counts[lag:])
-    notable = (scores.max(axis=1) >= -math.log10(CHANCE)).tolist()  # nothing less can be a hit
+        near = lag + np.flatnonzero(cosines[lag:, lag - 1] >= nearest)
+        scores[near, lag - 1] = calibration.score(cosines[near, lag - 1], line.counts[near - lag], line.counts[near])
+    notable = (scores.max(axis=1) >= least).tolist()
     for row in range(max(1, len(panel.names)), len(line.names)):
         hit = notable[row] and is_hit(calibration, cosines[row, :row].tolist(), scores[row, :row].tolist())
         evidence = evidence.after(hit)

@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from neural_vault.scoring.calibration import Calibration
+from neural_vault.scoring.calibration import COUNTS, Calibration
 from neural_vault.scoring.prototypes import Prototype
+from neural_vault.scoring.tail import fisher
 
+GROUPS = 8  # the commonest window counts, which are searched by cosine alone
 RUN = 512  # rows that one maximum stands for
 BATCH = 256  # probes searched together
 COSINES = 2**21  # computed at a time: few enough for the CPU's cache, yet worth waking BLAS's threads for
@@ -26,9 +28,11 @@ class Index:
 
     def __init__(self, prototypes: Prototype, calibration: Calibration) -> None:
         self._calibration = calibration
-        order = np.argsort(prototypes.count, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(prototypes.count[order])) + 1)
-        self._groups = [(prototypes.count[rows[0]], rows, _Group(prototypes.vector[rows])) for rows in groups]
+        counts, sizes = np.unique(prototypes.count, return_counts=True)
+        groups = {count: np.flatnonzero(prototypes.count == count) for count in counts[_largest(sizes, GROUPS)]}
+        self._groups = [(count, rows, _Group(prototypes.vector[rows])) for count, rows in groups.items()]
+        self._rest = np.flatnonzero(~np.isin(prototypes.count, list(groups)))
+        self._mixed = Prototype(prototypes.vector[self._rest], prototypes.count[self._rest])
 
     def search(self, probes: Prototype, k: int) -> tuple[np.ndarray, np.ndarray]:
         """(rows, scores) of the best k, or all if there are fewer, for a stack of probes: (probes, k), best first."""
@@ -39,13 +43,33 @@ class Index:
 
     def _search(self, vectors: np.ndarray, counts: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         probed = counts[0] if len(set(counts)) == 1 else counts[:, None]  # one count is quicker to calibrate
-        found = []
+        found: list[tuple[np.ndarray, ...]] = []
         for enrolled, members, group in self._groups:
             places, cosines = group.nearest(vectors, k)
             found.append((members[places], cosines, self._calibration.score(cosines, enrolled, probed)))
+        if len(self._rest):
+            mixed = [self._search_mixed(vector, count, k) for vector, count in zip(vectors, counts, strict=True)]
+            found.append(tuple(map(np.array, zip(*mixed, strict=True))))
         rows, cosines, scores = (np.concatenate(each, axis=1) for each in zip(*found, strict=True))
         best = np.arange(len(vectors))[:, None], np.lexsort((-cosines, -scores))[:, :k]
         return rows[best], scores[best]
+
+    def _search_mixed(self, probe: np.ndarray, probed: float, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(rows, cosines, scores) of the best k outside the groups, such as recordings that all differ in length.
+
+        The z that a score takes is linear in 1 / count between COUNTS, so all rows are tested against it at once.
+        """
+        cosines, counts = self._mixed.vector @ probe, self._mixed.count
+        z, rows = fisher(cosines), _largest(cosines, k)
+        for _ in range(2):  # any k rows give a score that the best k reach, and the second choice a nearly tight one
+            reached = self._calibration.score(cosines[rows], counts[rows], probed).min()
+            needed = fisher(self._calibration.threshold(reached, COUNTS, probed))
+            margins = z - np.interp(-1 / counts, -1 / COUNTS, needed)
+            rows = _largest(margins, k)
+        rows = np.union1d(rows, np.flatnonzero(margins > -1e-6))
+        scores = self._calibration.score(cosines[rows], counts[rows], probed)
+        best = _largest(scores, k)
+        return self._rest[rows[best]], cosines[rows[best]], scores[best]
 
 
 class _Group:

@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -39,6 +40,11 @@ def lookalikes(strangers):
 def sealed_rows(path):
     with closing(sqlite3.connect(path)) as database:
         return {row[0] for row in database.execute("SELECT sealed FROM rows")}
+
+
+def test_a_closed_groups_model_draws_a_warning_about_strangers(path, model, caplog):
+    nv.Gallery.create(path, replace(model, calibration=replace(model.calibration, protocol="seen")), SECRET)
+    assert "strangers match far more often" in caplog.text
 
 
 def test_verify_gives_the_models_score_and_is_true_only_for_a_match(gallery, path, model, strangers):

@@ -1,10 +1,11 @@
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from neural_vault.embedding.vectors import unit
 from neural_vault.scoring import search
 from neural_vault.scoring.prototypes import Prototype
 
@@ -24,7 +25,7 @@ SHAPES = {
     width=st.sampled_from([2, 9, 40, 70]),
     probes=st.sampled_from([1, 2, 7]),
     k=st.integers(1, 6),
-    counts=st.sampled_from([(4,), (1, 2.5, 30)]),
+    counts=st.sampled_from([(4,), (1, 2.5, 30), tuple(np.geomspace(1, 60, 40))]),
 )
 def test_search_finds_what_scoring_everyone_would(model, shape, seed, size, width, probes, k, counts):
     rng = np.random.default_rng(seed)
@@ -45,6 +46,17 @@ def test_search_finds_what_scoring_everyone_would(model, shape, seed, size, widt
     assert all(len(set(own)) == min(k, size) for own in rows)
     assert (np.take_along_axis(low, rows, 1) <= scores).all() and (scores <= np.take_along_axis(high, rows, 1)).all()
     assert (scores >= -np.sort(-low)[:, :k]).all()
+
+
+def test_templates_that_all_differ_in_length_are_not_scored_one_by_one(model):
+    rng = np.random.default_rng(0)
+    vectors = unit(rng.normal(size=(3001, 40))).astype(np.float32)
+    members, probe = Prototype(vectors[1:], rng.uniform(1, 30, 3000)), Prototype(vectors[:1], np.ones(1))
+    calibration = Mock(wraps=model.calibration)
+    rows, _ = search.Index(members, calibration).search(probe, 5)
+    assert sum(np.size(call.args[0]) for call in calibration.score.call_args_list) < 50
+    scores = model.calibration.score(members.vector @ probe.vector[0], members.count, 1)
+    assert rows[0].tolist() == np.argsort(-scores)[:5].tolist()
 
 
 @pytest.mark.parametrize("width", [12, 40, 48])
