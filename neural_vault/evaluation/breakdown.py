@@ -8,7 +8,7 @@ import numpy as np
 
 from neural_vault.evaluation.measurement import Measurement
 from neural_vault.evaluation.methods import METHODS
-from neural_vault.evaluation.protocols import rows_by
+from neural_vault.evaluation.rows import rows_by
 from neural_vault.scoring.metrics import Rates
 
 

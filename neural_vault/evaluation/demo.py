@@ -16,8 +16,8 @@ from neural_vault.data.load import load
 from neural_vault.embedding.config import Config
 from neural_vault.errors import BadInput, BadSample, NoMatch
 from neural_vault.evaluation.benchmark import benchmark
-from neural_vault.evaluation.protocols import rows_by
 from neural_vault.evaluation.report import summary
+from neural_vault.evaluation.rows import rows_by
 from neural_vault.files import replacing
 from neural_vault.keys.vault import Vault
 from neural_vault.progress import log

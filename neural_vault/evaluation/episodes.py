@@ -9,7 +9,8 @@ from scipy.special import softmax
 
 from neural_vault.embedding.config import Config
 from neural_vault.embedding.vectors import unit
-from neural_vault.evaluation.protocols import Draw, Trial, at_most
+from neural_vault.evaluation.protocols import Draw, Trial
+from neural_vault.evaluation.rows import at_most
 from neural_vault.scoring.metrics import Rates
 
 

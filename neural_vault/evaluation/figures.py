@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from neural_vault.evaluation.intervals import FMRS, Resampler, hidden_rate, interval
+from neural_vault.evaluation.intervals import FMRS, Resampler
 from neural_vault.evaluation.key_metrics import compute_key_entropy_balance, ideal_entropy_balance
 from neural_vault.evaluation.measurement import PROMISES, Measurement
 from neural_vault.evaluation.methods import BIT_METHODS, METHODS
 from neural_vault.evaluation.robustness import SWEEPS
+from neural_vault.scoring.intervals import hidden_rate, interval
 from neural_vault.scoring.metrics import InvertedScores, Rates, summarise
 
 FPIR = 0.01

@@ -3,10 +3,12 @@
 import csv
 from pathlib import Path
 
-import pandas as pd
-
-from neural_vault.data.contents import require_size
-from neural_vault.data.names import labels, require
+from neural_vault.data.columns import MAYBE_PERSON, PERSON
+from neural_vault.data.contents import Options, require_size
+from neural_vault.data.formats.text import _separator
+from neural_vault.data.grid import HEAD, read_grid
+from neural_vault.data.names import labels, plain
+from neural_vault.data.tables import _claim
 from neural_vault.errors import BadInput
 
 ALWAYS_TRAINING = ("", "-1")
@@ -16,12 +18,19 @@ def read_folds(path: Path, person: str | None = None) -> dict[str, str]:
     """The fold in which each person is tested. Other columns are passed over, so this may be the data's own table."""
     try:
         require_size(size=path.stat().st_size)
-        table = pd.read_csv(path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig")
-        columns = require([person or "person", "fold"], list(table.columns), "column")
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        rows = csv.reader(lines, delimiter=_separator(lines[:HEAD]), skipinitialspace=True)
+        table = read_grid(rows, Options(person=person))
+        text = {column: plain(table.name(column)) for column in table.text}
+        given = person if person and plain(person) in text.values() else None  # DATA's column may go by another name
+        people = _claim(table, text, "person", given, PERSON + MAYBE_PERSON)
+        assigned = _claim(table, text, "fold", "fold", ())
+        if people is None or assigned is None:
+            raise BadInput("no column names the people; call it person")
     except (ValueError, csv.Error) as error:
         raise BadInput(f"{path}: {error}") from error
     folds: dict[str, str] = {}
-    for name, fold in zip(*(labels(table.iloc[:, column].fillna("")).tolist() for column in columns), strict=True):
+    for name, fold in zip(*(labels(table.text[column]).tolist() for column in (people, assigned)), strict=True):
         if folds.setdefault(name, fold) != fold:
             raise BadInput(f"{path}: {name!r} is in folds {folds[name]!r} and {fold!r}, but a person has one fold")
     return {name: fold for name, fold in folds.items() if fold not in ALWAYS_TRAINING}

@@ -1,4 +1,4 @@
-"""95% intervals from resampling people, whose scores are far from independent of one another."""
+"""Resamples of a benchmark's test people, which all of its folds, methods and figures share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from neural_vault.scoring.intervals import equal_errors, hidden_rate, interval
 from neural_vault.scoring.metrics import Rates
 
 FMRS = (1e-2, 1e-3)
@@ -75,17 +76,6 @@ class Resampler:
         return np.concatenate(chunks, axis=1)
 
 
-def interval(resampled: np.ndarray, measured: float) -> list[float]:
-    """The central 95% of the resampled figures, stretched if need be to hold the measured one."""
-    low, high = np.nanquantile(resampled, [0.025, 0.975]).tolist()
-    return [min(low, measured), max(high, measured)]
-
-
-def hidden_rate(attempts: int) -> float:
-    """The rate at which an event could happen and yet go unseen in so few attempts. Resampling cannot show it."""
-    return 1 - 0.025 ** (1 / attempts)
-
-
 def _tallies(scores: np.ndarray, genuine: np.ndarray, pair: np.ndarray, pairs: int) -> list[csr_array]:
     """For genuine and for impostor scores, a (2 + bins, pairs of people) table: sum, sum of squares and histogram.
 
@@ -106,13 +96,11 @@ def _figures(genuine: np.ndarray, impostor: np.ndarray) -> np.ndarray:
     """(resamples, figures) from weighted tallies; NaN where a kind of score has no weight."""
     with np.errstate(invalid="ignore", divide="ignore"):
         genuine, impostor = (tally / tally[2:].sum(axis=0) for tally in (genuine, impostor))
-        fnmr, fmr = genuine[2:].cumsum(axis=0), 1 - impostor[2:].cumsum(axis=0)  # the first bin is always empty
-        column, crossed = np.arange(fmr.shape[1]), np.argmax(fmr < fnmr, axis=0)
-        before, after = (fmr - fnmr)[crossed - 1, column], (fnmr - fmr)[crossed, column]
-        eer = (fmr[crossed - 1, column] * after + fmr[crossed, column] * before) / (before + after)
+    fnmr, fmr = genuine[2:].cumsum(axis=0), 1 - impostor[2:].cumsum(axis=0)  # the first bin is always empty
+    eer, column = equal_errors(fmr, fnmr), np.arange(fmr.shape[1])
     variance = np.maximum(genuine[1] - genuine[0] ** 2 + impostor[1] - impostor[0] ** 2, 0) / 2
     d_prime = np.abs(genuine[0] - impostor[0]) / (np.sqrt(variance) + 1e-9)
     auc = -np.trapezoid(1 - fnmr, fmr, axis=0)
     misses = [fnmr[np.argmax(fmr <= target + 1e-12, axis=0), column] for target in FMRS]
-    figures = np.stack([100 * np.maximum(eer, 0), d_prime, np.minimum(auc, 1), *np.minimum(misses, 1)], axis=1)
+    figures = np.stack([100 * eer, d_prime, np.minimum(auc, 1), *np.minimum(misses, 1)], axis=1)
     return np.where(np.isnan(eer)[:, None], np.nan, figures)

@@ -1,6 +1,6 @@
 """How keys differ from one another, bit by bit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,12 +45,15 @@ def evaluate_keygen_method(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(genuine, impostor) Hamming distances between each person's reference key and the keys of the other samples.
 
-    A person's first sample gives their reference key and is never a probe.
+    A person's first sample gives their reference key and is never a probe. A copy of a sample is passed over.
     `keygen_fn` turns one sample into a key, or into a tuple that starts with one, as `derive_key` does.
     """
-    samples, labels = np.asarray(X), np.asarray(y)
-    if not labels.size or labels.shape != samples.shape[:1]:
-        raise BadInput(f"y needs one label for each sample, but X has shape {samples.shape} and y {labels.shape}")
+    samples, labels = list(map(np.asarray, X if isinstance(X, Sequence) else np.asarray(X))), np.asarray(y)
+    if not samples or labels.shape != (len(samples),):
+        raise BadInput(f"y needs one label for each of the {len(samples)} samples, but has shape {labels.shape}")
+    contents = np.array([sample.tobytes() for sample in samples], object)
+    distinct = np.sort(np.unique(contents, return_index=True)[1])
+    samples, labels = [samples[row] for row in distinct], labels[distinct]
     bits = _stack([key[0] if isinstance(key, tuple) else key for key in map(keygen_fn, samples)])
     people, first = np.unique(labels, return_index=True)
     distances = hamming(np.delete(bits, first, axis=0), bits[first])
@@ -74,7 +77,10 @@ def _stack(keys: list[Key]) -> np.ndarray:
 
 
 def _bits(values: ArrayLike, axes: int, rule: str) -> np.ndarray:
-    bits = np.asarray(values)
+    try:
+        bits = np.asarray(values)
+    except ValueError:  # rows of different lengths
+        raise BadInput(rule) from None
     if bits.ndim != axes or not bits.size or not np.isin(bits, (0, 1)).all():
         raise BadInput(rule)
     return bits.astype(np.uint8)

@@ -6,9 +6,10 @@ import numpy as np
 
 from neural_vault.evaluation.intervals import Comparisons
 from neural_vault.evaluation.methods import BIT_METHODS, METHODS, Codes, Methods, similarity
-from neural_vault.evaluation.protocols import Draw, Plan, Trial, at_most
+from neural_vault.evaluation.protocols import Draw, Plan, Trial
 from neural_vault.evaluation.recovery import MAX_KEYS, Recovery
 from neural_vault.evaluation.robustness import sweep
+from neural_vault.evaluation.rows import at_most
 from neural_vault.progress import track
 
 MAX_IMPOSTOR_SCORES = 400_000  # kept for each method in a whole benchmark; every genuine score is kept

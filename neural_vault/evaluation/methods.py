@@ -8,7 +8,8 @@ import numpy as np
 
 from neural_vault.embedding.vectors import unit
 from neural_vault.evaluation.key_metrics import hamming, raw_key_to_bitarray
-from neural_vault.evaluation.protocols import Draw, Trial, acquire, at_most, cut
+from neural_vault.evaluation.protocols import Draw, Trial, acquire, cut
+from neural_vault.evaluation.rows import at_most
 from neural_vault.keys.derive import derive_key
 
 BIT_METHODS = ("SHA256", "HMAC", "BioHashing", "Neural")

@@ -28,15 +28,14 @@ def write_outputs(folder: Path, results: dict[str, Any], folds: list[Measurement
 
 def _write_scores(path: Path, folds: list[Measurement], names: np.ndarray, label: str) -> None:
     """NeuralVault's calibrated scores, which unlike its cosines mean the same in every fold."""
-    kept = [fold.comparisons for fold in folds]
-    ids = [
-        f"{label}/fold-{fold.trial.name}/draw-{draw + 1}/probe-{probe + 1}"
-        for fold in folds
-        for draw, probe in zip(fold.comparisons.draws.tolist(), fold.comparisons.probes.tolist(), strict=True)
-    ]
-    probes = names[np.concatenate([each.probe_people for each in kept])]
-    references = names[np.concatenate([each.reference_people for each in kept])]
-    write_bob_csv(path, probes, references, np.concatenate([each.calibrated for each in kept]), ids)
+    people, parts = names.astype(object), []  # fixed-width strings would pad every row to the longest name
+    for fold in folds:
+        kept, prefix = fold.comparisons, f"{label}/fold-{fold.trial.name}/"
+        probes, references = people[kept.probe_people], people[kept.reference_people]
+        probe_ids = prefix + "probe-" + (kept.probes + 1).astype(str).astype(object)
+        reference_ids = prefix + "draw-" + (kept.draws + 1).astype(str).astype(object) + "/" + references
+        parts.append((probe_ids, probes, reference_ids, references, kept.calibrated))
+    write_bob_csv(path, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _write_errors(path: Path, results: dict[str, Any], label: str) -> None:

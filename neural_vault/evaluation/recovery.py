@@ -9,7 +9,8 @@ import numpy as np
 from neural_vault.errors import BadSample
 from neural_vault.evaluation.key_metrics import raw_key_to_bitarray
 from neural_vault.evaluation.methods import derived_keys
-from neural_vault.evaluation.protocols import Draw, Trial, at_most
+from neural_vault.evaluation.protocols import Draw, Trial
+from neural_vault.evaluation.rows import at_most
 from neural_vault.keys.record import make, try_probe
 from neural_vault.keys.root import key_for
 from neural_vault.scoring.prototypes import Prototype

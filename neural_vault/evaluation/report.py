@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from neural_vault.evaluation.protocols import HALVED
+
 Results = dict[str, Any]
 
 PROTOCOLS = {
@@ -18,7 +20,8 @@ WORST = 10  # people listed in the report
 def heading(results: Results) -> str:
     """The line that every output carries."""
     synthetic = "SYNTHETIC data, not real people. " * results["synthetic"]
-    return f"{synthetic}Protocol {results['protocol']}: {PROTOCOLS[results['protocol']]}."
+    halved = " Probes share a recording with enrolment." * (results.get("split") == HALVED)
+    return f"{synthetic}Protocol {results['protocol']}: {PROTOCOLS[results['protocol']]}.{halved}"
 
 
 def episode_line(results: Results) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 
 from neural_vault.data.dataset import KINDS, MATRIX
 from neural_vault.evaluation.methods import METHODS, Codes, Methods, similarity
-from neural_vault.evaluation.protocols import Trial, acquire, at_most
+from neural_vault.evaluation.protocols import Trial, acquire
+from neural_vault.evaluation.rows import at_most
 from neural_vault.progress import track
 from neural_vault.scoring.metrics import Rates
 

@@ -1,4 +1,4 @@
-"""A 95% interval for the EER of a list of comparisons, at a cost that hardly depends on how many there are."""
+"""95% intervals by resampling."""
 
 import numpy as np
 
@@ -9,12 +9,37 @@ GROUPS = 500  # more people than this are resampled in random groups, which have
 GRID_POINTS = 150
 
 
+def interval(resampled: np.ndarray, measured: float) -> list[float]:
+    """The central 95% of the resampled figures, stretched if need be to hold the measured one."""
+    low, high = np.nanquantile(resampled, [0.025, 0.975]).tolist()
+    return [min(low, measured), max(high, measured)]
+
+
+def hidden_rate(attempts: int) -> float:
+    """The rate at which an event could happen and yet go unseen in so few attempts. Resampling cannot show it."""
+    return 1 - 0.025 ** (1 / attempts)
+
+
+def equal_errors(fmr: np.ndarray, fnmr: np.ndarray) -> np.ndarray:
+    """Each resample's EER from (rising thresholds, resamples) rates, or NaN where they are."""
+    gap, column = fmr - fnmr, np.arange(fmr.shape[1])
+    crossed = np.argmax(gap < 0, axis=0)
+    before, after = gap[crossed - 1, column], -gap[crossed, column]
+    return np.maximum((fmr[crossed - 1, column] * after + fmr[crossed, column] * before) / (before + after), 0)
+
+
 def eer_interval(
-    scores: np.ndarray, is_genuine: np.ndarray, people: np.ndarray | None = None, distance: bool = False
+    scores: np.ndarray,
+    is_genuine: np.ndarray,
+    people: np.ndarray | None = None,
+    distance: bool = False,
+    probes: int | None = None,
 ) -> tuple[float, float]:
     """(low, high) in percent, by resampling `people` ((2, n) numbers from 0: probe, reference) or else the scores.
 
     One person's scores rise and fall together, so an interval from resampling scores is usually too narrow.
+    `probes` is the number of different probes behind the genuine scores, if some were scored more than once.
+    The cost hardly depends on the number of scores.
     """
     rng = np.random.default_rng(0)
     rates = Rates(scores[is_genuine], scores[~is_genuine], distance)
@@ -36,12 +61,5 @@ def eer_interval(
             return np.clip(drawn / np.where(drawn[:, -1:] > 0, drawn[:, -1:], np.nan), 0, 1)
 
     fnmr, fmr = rejected(is_genuine, groups[:1]), 1 - rejected(~is_genuine, groups)
-    usable = ~np.isnan(fnmr + fmr)[:, 0]
-    fnmr, gap = fnmr[usable], (fmr - fnmr)[usable]
-    row, after = np.arange(len(gap)), (gap < 0).argmax(axis=1)
-    step = gap[row, after - 1] / (gap[row, after - 1] - gap[row, after])
-    low, high = np.quantile((1 - step) * fnmr[row, after - 1] + step * fnmr[row, after], [0.025, 0.975])
-    # Resampling cannot produce an error that was never seen. This is the rate that so few scores could hide.
-    unseen = 1 - 0.025 ** (1 / min(len(rates.genuine), len(rates.impostor)))
-    eer, _ = rates.equal_error()
-    return float(100 * min(low, eer)), float(100 * max(high, eer, unseen))
+    low, high = interval(equal_errors(fmr.T, fnmr.T), rates.equal_error()[0])
+    return 100 * low, 100 * max(high, hidden_rate(min(probes or len(rates.genuine), len(rates.impostor))))

@@ -18,10 +18,11 @@ from neural_vault.files import StrPath, replacing
 from neural_vault.progress import log
 from neural_vault.scoring.intervals import eer_interval
 from neural_vault.scoring.metrics import USUAL_FMRS, summarise
-from neural_vault.scoring.score_text import ScoreText, parse_score
+from neural_vault.scoring.score_text import Parsers, ScoreText, parse_score
 
 BOB_COLUMNS = ("probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id", "score")
 PEOPLE_COLUMNS = [("probe_subject_id", "bio_ref_subject_id"), ("real_id", "claimed_id")]
+PROBE_COLUMNS = ("probe_template_id", "test_label")
 HEADERLESS = {
     2: ["label", "score"],
     4: ["claimed_id", "real_id", "test_label", "score"],
@@ -39,6 +40,7 @@ class ScoreFile:
     scores: np.ndarray
     is_genuine: np.ndarray
     people: np.ndarray | None = None  # (2, n) numbers of the probe's and the reference's person
+    probes: np.ndarray | None = None  # a hash of each probe's id
 
     def split(self) -> tuple[np.ndarray, np.ndarray]:
         """(genuine, impostor) scores, without the failures."""
@@ -52,12 +54,16 @@ class ScoreFile:
             raise NotEnoughData(f"all {len(acquired)} scores are empty or NaN")
         genuine, impostor = self.split()
         figures = summarise(genuine, impostor, distance, fmrs)
-        people = None if self.people is None else self.people[:, acquired]
+        people, probes = None if self.people is None else self.people[:, acquired], None
+        if self.people is not None and self.probes is not None:  # two people's probes may have the same id
+            rows = acquired & self.is_genuine
+            probes = len(np.unique(self.probes[rows] + 1j * self.people[0, rows]))
+        bounds = eer_interval(self.scores[acquired], self.is_genuine[acquired], people, distance, probes)
         return {
             "genuine": len(genuine),
             "impostor": len(impostor),
             "failed_to_acquire": int((~acquired).sum()),
-            "eer_interval_percent": eer_interval(self.scores[acquired], self.is_genuine[acquired], people, distance),
+            "eer_interval_percent": bounds,
             "resampled": "scores" if people is None else "people",
         } | figures
 
@@ -78,11 +84,11 @@ def _read_table(path: Path) -> ScoreFile:
         if probe in names and reference in names:
             numbers: dict[str, int] = {}
             person = cache(partial(_number_person, numbers))
-            probes, references, scores = text.read(
-                {names.index(probe): person, names.index(reference): person, names.index("score"): parse_score}
-            )
+            parsers: Parsers = {probe: person, reference: person, "score": parse_score}
+            parsers |= {name: hash for name in PROBE_COLUMNS if name in names}
+            probes, references, scores, *ids = text.read({names.index(name): parsers[name] for name in parsers})
             _warn_of_misspellings(numbers)
-            return ScoreFile(scores, probes == references, np.array([probes, references], np.int32))
+            return ScoreFile(scores, probes == references, np.array([probes, references], np.int32), *ids[:1])
     if "label" in names or len(names) == 2:
         column = names.index("label") if "label" in names else 1 - names.index("score")
         labels, scores = text.read({column: _is_genuine, names.index("score"): parse_score})
@@ -156,7 +162,12 @@ def _read_array(path: Path) -> np.ndarray:
 
 
 def write_bob_csv(
-    path: StrPath, probe_people: ArrayLike, reference_people: ArrayLike, scores: ArrayLike, probe_ids: ArrayLike
+    path: StrPath,
+    probe_ids: ArrayLike,
+    probe_people: ArrayLike,
+    reference_ids: ArrayLike,
+    reference_people: ArrayLike,
+    scores: ArrayLike,
 ) -> None:
     """Write bob's CSV form. Each argument has one entry for each comparison."""
     from neural_vault.data.tables import spreadsheet_text
@@ -164,8 +175,8 @@ def write_bob_csv(
     def cells(names: ArrayLike) -> list[str]:
         return list(map(cache(lambda name: spreadsheet_text(str(name))), np.asarray(names).tolist()))
 
-    references = cells(reference_people)
-    columns = cells(probe_ids), cells(probe_people), references, references, np.asarray(scores, float).tolist()
+    labels = map(cells, (probe_ids, probe_people, reference_ids, reference_people))
+    columns = *labels, np.asarray(scores, float).tolist()
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(BOB_COLUMNS)

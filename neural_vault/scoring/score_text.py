@@ -18,7 +18,7 @@ HEAD_LINES = 50
 MISSING = {"", "na", "n/a", "#n/a", "none", "null"}
 DECIMAL_COMMA = r"[-+]?\d+,\d+([eE][-+]?\d+)?"
 
-Parsers = dict[Any, Callable[[str], float]]  # by column number
+Parsers = dict[Any, Callable[[str], float]]  # by column
 
 
 def parse_score(cell: str) -> float:

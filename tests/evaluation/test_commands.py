@@ -55,9 +55,21 @@ def test_a_fold_table_keeps_names_as_text(tmp_path):
     assert read_folds(path) == {"007": "1", "7": "2", "NA": "1", "a,b": "1"}
 
 
+@pytest.mark.parametrize("person", [None, "Subject ID", "volunteer"])
+def test_a_fold_table_may_have_a_title_and_any_usual_name_for_people(tmp_path, person):
+    path = tmp_path / "folds.csv"
+    path.write_text("Folds of the pilot\n\nSubject ID\tFold\tx\n01\t1\t0.5\n02\t2\t0.7\n")
+    assert read_folds(path, person) == {"01": "1", "02": "2"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("person,fold\na,1\na,2", "one fold"), ("person,group\na,1", "no column 'fold'"), ("", "folds.csv")],
+    [
+        ("person,fold\na,1\na,2", "one fold"),
+        ("person,group\na,1", "no column 'fold'"),
+        ("", "folds.csv"),
+        ("who,fold\na,1", "names the people"),
+    ],
 )
 def test_a_faulty_fold_table_is_refused(tmp_path, text, cause):
     (tmp_path / "folds.csv").write_text(text)

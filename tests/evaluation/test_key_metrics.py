@@ -47,6 +47,17 @@ def test_a_sample_is_never_compared_with_its_own_key():
     assert genuine.min() > 0.3
 
 
+def test_a_copy_of_the_reference_is_no_probe_and_lengths_may_differ():
+    recordings = [np.full((length, 2), 0.5) for length in (3, 4, 3, 5, 6)]
+    genuine, impostor = nv.evaluate_keygen_method(recordings, [*"aaabb"], lambda x: bytes([len(x)]))
+    assert (genuine.tolist(), len(impostor)) == ([3 / 8, 2 / 8], 2)
+
+
+def test_a_ragged_bit_matrix_is_refused():
+    with pytest.raises(nv.BadInput, match="a row of zeros and ones"):
+        nv.compute_key_entropy_balance([[0, 1], [1]])
+
+
 def test_a_stable_key_has_no_genuine_distance():
     genuine, impostor = nv.evaluate_keygen_method(
         [[0.1], [15.2], [0.3], [15.4]], [7, 8, 7, 8], lambda x: bytes([int(x[0])])

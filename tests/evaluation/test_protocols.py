@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import neural_vault as nv
 from neural_vault.evaluation import protocols
 from neural_vault.evaluation.protocols import acquire, make_plan
+from neural_vault.evaluation.report import heading
 
 UNSEEN, SEEN = (
     nv.Config(recipe="linear", protocol=name, folds=2, draws=3, latent_dim=8) for name in ("unseen", "seen")
@@ -64,6 +65,21 @@ def test_windows_of_one_recording_never_both_enrol_and_probe():
     assert quick.vector == pytest.approx(real.vector, abs=1e-5) and quick.count == pytest.approx(real.count)
 
 
+@pytest.mark.parametrize("protocol", ["unseen", "seen"])
+def test_one_long_recording_a_person_is_split_in_time_with_a_warning(protocol, caplog):
+    recordings = [np.random.default_rng(n).normal(size=(40 if n == 0 else 200 + n, 2)) for n in range(13)]
+    data = nv.Dataset(recordings, range(13), kind="series")
+    plan = make_plan(data, nv.Config(recipe="linear", folds=2, draws=1, window=32, protocol=protocol))
+    assert "one half of each" in plan.split and plan.split in caplog.text
+    assert "share a recording" in heading({"protocol": protocol, "synthetic": False, "split": plan.split})
+    assert np.vstack(plan.data.samples) == pytest.approx(np.vstack(data.samples))
+    trial = next(plan.trials())
+    (draw,) = trial.draws
+    assert "0" not in draw.people
+    enrolling, probing = np.concatenate(draw.enrollments), draw.probes[draw.owners >= 0]
+    assert not set(trial.test.sessions[enrolling]) & set(trial.test.sessions[probing])
+
+
 def test_copies_and_unusable_samples_are_skipped_before_the_split():
     data = cohort([3] * 14)
     data.samples[1], data.samples[5, 0] = data.samples[0], np.nan
@@ -103,6 +119,14 @@ def test_too_little_data_is_an_error_before_training(counts, config, monkeypatch
     with pytest.raises(nv.NotEnoughData, match=f"{len(counts)} people"):
         nv.benchmark(cohort(counts), config, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("protocol", "people", "samples"), [("unseen", 8, 2), ("seen", 2, 3)])
+def test_the_least_data_that_the_error_asks_for_is_enough(protocol, people, samples):
+    config = nv.Config(protocol=protocol)
+    assert make_plan(cohort([samples] * people), config).folds
+    with pytest.raises(nv.NotEnoughData, match=f"{protocol} needs {people} "):
+        make_plan(cohort([2] * 7), config)
 
 
 def test_a_refused_sample_costs_only_itself(model, strangers):

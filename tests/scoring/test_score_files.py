@@ -86,7 +86,7 @@ def test_names_that_differ_only_in_spelling_draw_a_warning(written, caplog):
 
 def test_written_scores_read_back_exactly_and_names_stay_text(tmp_path):
     path, scores = tmp_path / "scores.csv", [1 / 3, 1e-20, -2.5]
-    write_bob_csv(path, ["=1+1", "=1+1", 'a,"b'], ["=1+1", "'=1+1", "c"], scores, [0, 1, 2])
+    write_bob_csv(path, [0, 1, 2], ["=1+1", "=1+1", 'a,"b'], ["=a", "b", "c"], ["=1+1", "'=1+1", "c"], scores)
     assert [each.tolist() for each in read_scores(path).split()] == [scores[:1], scores[1:]]
     with path.open(newline="") as file:
         assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
@@ -103,6 +103,14 @@ def test_only_the_interval_by_people_covers_the_truth_when_people_differ():
         covered.append([low <= true_eer <= high for low, high in intervals])
     by_people, by_scores = np.mean(covered, axis=0)
     assert by_people >= 0.85 and by_scores < 0.7
+
+
+def test_a_probe_scored_against_several_templates_counts_once_in_the_interval(written):
+    rows = "".join(
+        f"{claimed} {real} p{n} {int(claimed == real)}\n" for claimed in "abc" for real in "abc" for n in "12"
+    )
+    once, often = (read_scores(written(text)).figures()["eer_interval_percent"] for text in (rows, 10 * rows))
+    assert once == often == pytest.approx((0, 100 - 100 * 0.025 ** (1 / 6)))
 
 
 def test_a_few_perfect_scores_do_not_claim_a_perfect_matcher():
