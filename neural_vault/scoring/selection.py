@@ -137,7 +137,8 @@ class Selection:
         widths = [*(width for width in WIDTHS if width < 0.8 * widest), widest]
         ladder = [self._linear(shape, width) for width in track(widths, "Widths")]
         least = min(choice.loss for choice in ladder)
-        return next(choice for choice in ladder if choice.loss <= AS_GOOD * least)
+        chosen = next(choice for choice in ladder if choice.loss <= AS_GOOD * least)
+        return chosen if chosen.width > NARROW else min(chosen, self._search(chosen.width), key=_loss)
 
     def _train(self, start: Choice, longest: int) -> Choice:
         """Train on one round of splits to see where to stop. Only a network that helps is tried on the others."""

@@ -8,8 +8,9 @@ from neural_vault.embedding.front_ends.shared import TINY, local_peaks, varying
 BEAT = np.arange(-0.24, 0.42, 0.008)  # seconds from the R peak, at 75 beats a minute
 QRS_END = 0.048  # seconds; what follows stretches with the interval between beats
 STRETCH = 0.3  # as that interval to this power, close to Fridericia's cube root
-LEAST_CONTRAST = 7  # of QRS energy at the beats over its median; noise seldom reaches it
-LEAST_LIKENESS = 0.8  # the correlation between QRS complexes, which passes for beats when the contrast is low
+LEAST_CONTRAST = 8  # of QRS energy at the beats over its median; noise seldom reaches it
+LEAST_LIKENESS = 0.7  # between QRS complexes: their correlation, lowered by any difference in size
+SLOPE_WEIGHT = 3  # of the beat's differences, which follow its values as features
 
 
 def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
@@ -22,11 +23,12 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
         gain = hertz**4 / (hertz**4 + low**4) / (1 + (hertz / high) ** 8)  # Butterworth, forwards and backwards
         return np.fft.irfft(terms * gain, padded.shape[1], axis=1)[:, pad:-pad]
 
-    features = np.full((len(windows), len(BEAT) * layout.width), np.nan)
+    features = np.full((len(windows), (2 * len(BEAT) - 1) * layout.width), np.nan)
     qrs, smooth, clean = band(8, 22), band(3, 30), band(1, 35)
     for row in np.flatnonzero(varying(windows).any(axis=1)):
         if len(peaks := _r_peaks(qrs[row], smooth[row], rate)):
-            features[row] = np.concatenate([_typical_beat(lead, peaks, rate) for lead in clean[row].T])
+            beats = np.array([_typical_beat(lead, peaks, rate) for lead in clean[row].T])
+            features[row] = np.hstack([beats, SLOPE_WEIGHT * np.diff(beats)]).ravel()
     return features
 
 
@@ -46,20 +48,20 @@ def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, rate: float) -> np.ndarray:
     shape = np.median(lead[around], axis=0)
     lead = lead if 3 * shape.max() > -shape.min() else -lead  # a lead with hardly any R wave is aligned on its trough
     peaks = found - half + lead[around].argmax(axis=1)
-    if np.median(energy[found]) < LEAST_CONTRAST * np.median(energy) and not _alike(qrs, peaks, rate):
+    peaks = _repeated(qrs, peaks, rate)
+    if len(peaks) < max(2, len(found) / 2) or np.median(energy[peaks]) < LEAST_CONTRAST * np.median(energy):
         return np.empty(0)
     before, top, after = lead[peaks - 1], lead[peaks], lead[peaks + 1]
     return peaks + np.clip((before - after) / (2 * np.minimum(before - 2 * top + after, -TINY)), -1, 1)
 
 
-def _alike(qrs: np.ndarray, peaks: np.ndarray, rate: float) -> bool:
-    """Whether these are the repeated, brief complexes of a fast heart, and neither noise nor a steady tone."""
-    reach = round(0.2 * rate)
-    beats = np.pad(qrs, ((reach, reach), (0, 0)))[peaks[:, None] + np.arange(2 * reach + 1)]
-    power = (np.median(beats, axis=0) ** 2).sum(axis=1)
-    brief = power[reach // 2 : -reach // 2].sum() > 0.75 * power.sum()
-    likeness = np.corrcoef(beats.reshape(len(beats), -1))[np.triu_indices(len(beats), 1)]
-    return bool(brief and np.median(likeness) > LEAST_LIKENESS)
+def _repeated(qrs: np.ndarray, peaks: np.ndarray, rate: float) -> np.ndarray:
+    """The peaks whose complexes are like the most typical one in shape and size, which leaves out artefacts."""
+    reach = round(0.1 * rate)
+    complexes = np.pad(qrs, ((reach, reach), (0, 0)))[peaks[:, None] + np.arange(2 * reach + 1)].reshape(len(peaks), -1)
+    products = complexes @ complexes.T
+    likeness = 2 * products / (np.add.outer(products.diagonal(), products.diagonal()) + TINY)
+    return peaks[likeness[likeness.sum(axis=1).argmax()] > LEAST_LIKENESS]
 
 
 def _typical_beat(lead: np.ndarray, peaks: np.ndarray, rate: float) -> np.ndarray:
