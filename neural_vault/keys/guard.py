@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
 
 PANEL = 12  # members that a newcomer is compared with, at most
+REPEAT = 0.9999  # a cosine that only a member's own samples, enrolled again, reach
 CHANCE = 0.005  # share of newcomers who are a hit, as the calibration promises
 RARE = 0.02  # the same, allowing for a calibration that is off by two, and for poor readings under second names
 FREQUENT = 0.3  # the same, when the calibration does not hold
@@ -57,13 +58,16 @@ class Evidence:
 def is_hit(calibration: "Calibration", cosines: Sequence[float], scores: Sequence[float]) -> bool:
     """Whether a newcomer is too like some members, given a cosine and a calibrated score for each one tried.
 
-    A member whose record did not decode counts as cosine -1 and score 0. The closest member is left out if they
-    are as close as genuine readings are, since that may be the same person under another name.
+    A member whose record did not decode counts as cosine -1 and score 0. The closest members, up to a third of them,
+    are left out if they are as close as genuine readings are, since they may be the same person under other names.
     """
     ranked = sorted(zip(map(float, cosines), map(float, scores), strict=True))
+    if not ranked or ranked[-1][0] >= REPEAT:
+        return False
     genuine = calibration.genuine()
-    if ranked and ranked[-1][0] >= genuine[len(genuine) // 10]:
-        ranked.pop()
+    for _ in range(max(1, len(ranked) // 3)):
+        if ranked[-1][0] >= genuine[len(genuine) // 10]:
+            ranked.pop()
     # One match that is rare among this many tries, or two that are each rare in a single try.
     notable = [score for _, score in ranked if score >= -math.log10(CHANCE)]
     return len(notable) > 1 or any(score >= math.log10(len(scores) / CHANCE) for score in notable)

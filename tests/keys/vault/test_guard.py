@@ -49,6 +49,14 @@ def test_ordinary_people_and_their_second_names_are_all_enrolled(path, model, se
     assert len(vault.members()) == 30
 
 
+def test_the_same_samples_may_have_any_number_of_names(vault, first):
+    assert len({vault.enroll(str(n), first[0]) for n in range(8)}) == 8
+
+
+def test_a_few_people_may_each_have_several_names(vault, strangers):
+    assert len({vault.enroll(f"{n}-{k}", strangers[n, k : k + 4]) for k in range(5) for n in range(3)}) == 15
+
+
 def test_another_site_is_refused_until_the_model_is_calibrated(path, model, secret, first, later, monkeypatch):
     monkeypatch.setattr(nv.Model, "enrollment", nv.Model.prototype)  # leave it all to the evidence of matches
     offset = 1.3 * np.random.default_rng(0).standard_normal(64)
