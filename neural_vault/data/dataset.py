@@ -32,6 +32,8 @@ def as_samples(samples: Samples, kind: str) -> np.ndarray:
     if kind not in KINDS:
         raise BadInput(f"unknown kind {kind!r}; choose from {', '.join(KINDS)}")
     try:
+        if hasattr(samples, "__array__"):  # a DataFrame would iterate over its columns' names
+            samples = np.asarray(samples)
         dense = isinstance(samples, np.ndarray) and samples.dtype != object
         shapes = {np.shape(sample) for sample in (samples[:1] if dense else samples)}
         with np.errstate(over="ignore"):  # what overflows is refused later, as not finite

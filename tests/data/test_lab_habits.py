@@ -1,6 +1,7 @@
 """Files as laboratories' own programs save them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.io import savemat
 
@@ -38,6 +39,10 @@ def test_the_infinite_diagonal_of_fishers_z_is_left_out(write, matrices, said):
 def test_a_connectivity_matrix_is_not_taken_for_a_series(write, matrices):
     with pytest.raises(nv.BadInput, match="connectome and not fmri"):
         nv.load_samples(write("a.csv", matrices[0]), Layout("fmri", 5), time_axis="rows")
+
+
+def test_a_dataframes_rows_are_samples(matrices):
+    np.testing.assert_array_equal(nv.Dataset(pd.DataFrame(matrices[0, :3]), list("abc")).samples, matrices[0, :3])
 
 
 def test_a_headsets_counters_and_contact_quality_are_not_eeg(write_edf, waves):
