@@ -75,7 +75,7 @@ class Model:
 
     def calibrate(self, local: Dataset) -> "Model":
         """A new model, adapted to a site or sensor by a dozen or more people recorded there. Nothing is retrained."""
-        from neural_vault.data.refit import refit
+        from neural_vault.data.conform import refit
         from neural_vault.scoring.training import recalibrate
 
         return recalibrate(self, refit(local, self.layout))
