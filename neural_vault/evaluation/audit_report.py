@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neural_vault.evaluation.dashboard import COLOURS, IMPOSTOR, STYLE
-from neural_vault.evaluation.report import Results, _table, heading
+from neural_vault.evaluation.report import Results, heading, markdown_table
 from neural_vault.files import replacing
 
 SEARCHES = {
@@ -92,7 +92,9 @@ def _report(results: Results) -> str:
         f"{refused} more were refused and count as getting no key. A probe is one sample. No record has a passphrase.",
         "![Keys recovered, impostors admitted and bits of work](audit.png)",
         "## Through the product",
-        _table(["fmr", "Message bits", "Keys recovered", "Score alone", "Tries", "Impostors admitted", "Pairs"], rates),
+        markdown_table(
+            ["fmr", "Message bits", "Keys recovered", "Score alone", "Tries", "Impostors admitted", "Pairs"], rates
+        ),
         "*Score alone* is the share of the same tries that the score comparison would accept if every one decoded. "
         "An extrapolated fmr is beyond what the calibration's people can show. Where no impostor got through, the "
         "bound is the top of a 95% interval that counts each pair of people once. These people cannot confirm a "
@@ -100,7 +102,7 @@ def _report(results: Results) -> str:
         f"## With vault and secret, at fmr {results['fmr']:g}",
         "Whoever holds both can skip the score comparison. Another person's sample then opens a record at a rate of "
         f"{impostor_text(off['impostors'])}, with the product's list of {off['candidates']} messages a sample.",
-        _table(
+        markdown_table(
             ["Search", "Median bits", "10th percentile"],
             [[label, _work(results, name, "≤ {}", " | ")] for name, label in SEARCHES.items()],
         ),
@@ -111,7 +113,7 @@ def _report(results: Results) -> str:
         "them new to the model. One who knows more, or searches better, needs less work: far less, where the "
         "embedding is wider than the number of people known.",
         "## Linking two records of one person",
-        _table(["Compared by", "D_sys", "With shuffled labels"], links),
+        markdown_table(["Compared by", "D_sys", "With shuffled labels"], links),
         "D_sys is 0 when the comparison says nothing about whether two records are of one person, and 1 when it "
         "always tells. The shuffled value is what chance gives with this many records.",
     ]

@@ -60,7 +60,7 @@ def _overview(results: Results) -> list[str]:
         f"{data['failed_to_acquire']:.1%}. In this run {results['split']}. A person enrols with "
         f"{np.mean([fold['enrollment_samples'] for fold in folds]):.1f} samples on average, and a probe is one sample.",
         "![Dashboard](dashboard.png)",
-        _table(
+        markdown_table(
             ["Fold", "Width", "Training people", "Test people", "Draws", "Genuine", "Impostor", "NeuralVault EER %"],
             (
                 [_text(fold["name"]), *(fold[column] for column in columns), f"{eer:.2f}"]
@@ -96,14 +96,14 @@ def _recognition(results: Results) -> list[str]:
     pairs = results["calibration"]["impostor_pairs_per_draw"] // len(results["folds"])
     return [
         "## Recognition",
-        _table([*header, "FNMR % at FMR 1%", "FNMR % at FMR 0.1%"], rows),
+        markdown_table([*header, "FNMR % at FMR 1%", "FNMR % at FMR 0.1%"], rows),
         "Each fold has its own model and so its own thresholds: a figure is computed within a fold, over all its draws "
         "of the enrolment samples, and averaged over the folds. Brackets hold 95% intervals from "
         f"{results['settings']['resamples']} resamples of the test people, with the models fixed. NeuralVault and the "
         "Cosine baseline are compared by cosine, and the others by Hamming distance. "
         f"A fold has about {pairs:,} impostor pairs in a draw, and cannot resolve an FMR below one in that many.",
         episode_line(results),
-        _table(["Paired on the same resamples", "EER difference, points", "Interval excludes 0"], paired),
+        markdown_table(["Paired on the same resamples", "EER difference, points", "Interval excludes 0"], paired),
     ]
 
 
@@ -127,7 +127,7 @@ def _keys(results: Results) -> list[str]:
     header = ["Method", "Bits", "Exact key back %", "To impostors %", "Genuine Hamming", "Impostor Hamming"]
     return [
         "## Keys",
-        _table([*header, "Entropy", "Balance", "Avalanche"], rows),
+        markdown_table([*header, "Entropy", "Balance", "Avalanche"], rows),
         f"NeuralVault's keys came from {vault['genuine_tries']:,} genuine tries on a vault's records at FMR "
         f"{results['settings']['fmr']:g}; a failed recovery counts as an unrelated key. `derive_key` alone recovered "
         f"{vault['derive_key_recovered']:.1%}. Of {vault['impostor_pairs']:,} impostor pairs the "
@@ -150,7 +150,7 @@ def _calibration(results: Results) -> list[str]:
             rows.append([f"{score:g}", f"{promised:g}", f"{measured:.2g}", _percent(accepted), "; ".join(notes)])
     return [
         "## Promised and measured FMR",
-        _table(["Score", "Promised FMR", "Measured FMR", "Genuine accepted %", "Note"], rows),
+        markdown_table(["Score", "Promised FMR", "Measured FMR", "Genuine accepted %", "Note"], rows),
         f"Measured on {found['impostor_pairs']:,} impostor pairs, {found['impostor_pairs_per_draw']:,} in each draw. "
         f"`scores.csv` holds these calibrated scores. With one threshold for all folds their EER is "
         f"{found['pooled_eer_percent']:.2f}%, which also counts the differences between the folds' calibrations.",
@@ -161,7 +161,7 @@ def _identification(results: Results) -> list[str]:
     found = results["identification"]
     return [
         "## Identification",
-        _table(
+        markdown_table(
             ["People in a gallery", "Rank-1 %", f"Open-set misses % at FPIR {found['fpir']:.0%}"],
             [[f"{found['gallery_size']:.0f}", _bounded(found, "rank_1", 100), _bounded(found, "open_set_misses", 100)]],
         ),
@@ -180,7 +180,7 @@ def _robustness(results: Results) -> list[str]:
         sweep = results["robustness"][name]
         rows = [[method, *(f"{eer:.2f}" for eer in eers)] for method, eers in sweep["eer_percent"].items()]
         rows.append(["Failures to acquire %", *map(_percent, sweep["failed_to_acquire"])])
-        blocks.append(_table(["Method", *map(level.format, sweep["levels"])], rows))
+        blocks.append(markdown_table(["Method", *map(level.format, sweep["levels"])], rows))
     return blocks
 
 
@@ -205,7 +205,7 @@ def _errors(results: Results) -> list[str]:
             ]
             for row in found
         ]
-        blocks += [_table([group.title(), "Genuine", "FNMR %", "FMR %", "Own EER %"], rows)] * bool(rows)
+        blocks += [markdown_table([group.title(), "Genuine", "FNMR %", "FMR %", "Own EER %"], rows)] * bool(rows)
     return blocks
 
 
@@ -217,14 +217,14 @@ def _provenance(results: Results) -> list[str]:
         + ". `results.json` has every setting.",
         "The seed fixes every figure but those of NeuralVault's records, which use the operating system's randomness: "
         "keys recovered, impostors admitted, Hamming distances, entropy and balance.",
-        _table(
+        markdown_table(
             ["Caps, beyond which a seeded sample is used", "At most"],
             ([name.replace("_", " ").capitalize(), f"{limit:,}"] for name, limit in results["caps"].items()),
         ),
     ]
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
