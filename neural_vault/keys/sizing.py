@@ -19,7 +19,6 @@ PLAIN_BITS = 11  # all information goes into the message until it is this much l
 # Simulated: 97% of readings with k - 6 bits of information decode, up to k = 21. Each further bit of the message
 # needs this many, because the beam sometimes drops the right prefix.
 BEAM_LOSS = 1.5
-MARGIN = 1.4  # left by the dither, since a wide population's effective dimension is poorly known
 MAX_DITHER = 8
 DIGIT_BITS = 4  # small digits prune often, and so decode quickly
 MIN_CHUNK = 6  # coordinates, on average; shorter chunks give many messages the same codeword
@@ -36,7 +35,7 @@ def choose_size(calibration: "Calibration", count: float, fmr: float, dimension:
     most = min(available + 6, 21 + (available - 15) / BEAM_LOSS)
     plain = PLAIN_BITS - math.log2(min(fmr, 1e-4))
     bits = int(np.clip(min(most, plain + (most - plain) / 4), MIN_BITS, MAX_BITS))
-    needed = MARGIN * max(bits - 6, 15 + (bits - 21) * BEAM_LOSS)
+    needed = max(bits - 6, 15 + (bits - 21) * BEAM_LOSS)
     # Information fixes a squared cosine, which dither lowers by the prototype's share of the variance.
     squares = [1 - 4 ** (-each / dimension) for each in (available, needed)]
     return bits, math.sqrt(np.clip(squares[0] / squares[1] - 1, 0, MAX_DITHER**2))

@@ -76,6 +76,14 @@ def test_a_wide_embedding_gets_forty_bits_and_dither_and_still_decodes_weak_read
     assert all(message in sketch.candidates(probe) for probe in readings(vector, 0.11, 10))
 
 
+def test_dither_takes_all_the_information_that_the_weakest_reading_can_spare():
+    vector = person(2415)
+    sketch, message = sketched(even_model(2415, genuine=0.4), vector)
+    # A cosine of 0.285 has half the information of 0.4.
+    weakest, weaker = ([message in sketch.candidates(p) for p in readings(vector, c, 20)] for c in (0.285, 0.21))
+    assert np.mean(weakest) >= 0.85 and np.mean(weaker) <= 0.3
+
+
 def test_a_short_enrolment_gets_a_smaller_code():
     model = even_model(500, genuine=0.6)
     one, four = (sum(sketched(model, person(500), count=count)[0].code.bits) for count in (1, 4))
