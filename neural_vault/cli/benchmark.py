@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from neural_vault.cli.inputs import Reading
+from neural_vault.cli.inputs import Reading, listed
 from neural_vault.cli.options import Data, Json, Training, show
+from neural_vault.files import require_replaceable
 from neural_vault.progress import log
 
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")]
@@ -27,22 +28,21 @@ def benchmark(
     """Compare the methods on held-out people or samples, and write a report, figures and scores."""
     from neural_vault.evaluation import benchmark, report
     from neural_vault.evaluation.fold_table import read_folds
+    from neural_vault.evaluation.outputs import FILES
 
+    for name in FILES:
+        require_replaceable(output / name, [data, folds])
     config = training.settings()
     results = benchmark.benchmark(
         reading.dataset(data, kind=config.kind),
         config,
         output,
         folds=read_folds(folds, reading.person) if folds else None,
-        enroll_sessions=_listed(enroll_sessions),
-        probe_sessions=_listed(probe_sessions),
+        enroll_sessions=listed(enroll_sessions),
+        probe_sessions=listed(probe_sessions),
     )
     show(results, report.summary(results), as_json)
     log.info("The report is %s.", output / "report.md")
-
-
-def _listed(options: list[str] | None) -> list[str]:
-    return [name.strip() for option in options or () for name in option.split(",")]
 
 
 def demo(training: Training, output: Folder = Path("demo"), as_json: Json = False) -> None:

@@ -43,7 +43,7 @@ class Reading:
 
     def _options(self) -> dict[str, Any]:
         options = dataclasses.asdict(self)
-        return options | {name: [part for text in options[name] or () for part in _split(text)] for name in _LISTS}
+        return options | {name: listed(options[name]) for name in _LISTS}
 
     def dataset(self, path: Path, kind: str | None = None, layout: "Layout | None" = None) -> "Dataset":
         from neural_vault.data.load import load
@@ -64,6 +64,6 @@ class Reading:
         return load(paths, unlabelled=True, layout=layout, **self._options())
 
 
-def _split(text: str) -> list[str]:
-    """As a CSV row, so that a name with a comma can be quoted."""
-    return next(csv.reader([text], skipinitialspace=True), [])
+def listed(values: list[str] | None) -> list[str]:
+    """The names in a repeatable option. Each value is a CSV row, so that a name with a comma can be quoted."""
+    return [name for row in csv.reader(values or (), skipinitialspace=True) for name in row]

@@ -93,6 +93,8 @@ class Dataset:
         text = np.asarray(labels).astype(str)
         if text.shape != (len(self),):
             raise BadInput(f"{name} needs one label for each of the {len(self)} samples, but has shape {text.shape}")
+        if len(gaps := np.flatnonzero([label is None or label != label for label in np.asarray(labels, object)])):
+            raise BadInput(f"{name} has no label for sample {gaps[0] + 1}")
         return text
 
     def __len__(self) -> int:

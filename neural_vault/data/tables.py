@@ -39,11 +39,13 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
     text = {column: name for column, name in text.items() if column not in ignored.values()}
     numeric = [column for column in table.numeric if column not in ignored.values()]
 
-    person = _claim(table, text, "person", options.person, columns.PERSON)
+    person = claim_column(table, text, "person", options.person, columns.PERSON)
     if person is None:
         repeating = {column: name for column, name in text.items() if len(set(table.text[column])) < len(table.rows)}
-        person = _claim(table, text if "path" in text.values() else repeating, "person", None, columns.MAYBE_PERSON)
-    session = _claim(table, text, "session", options.session, columns.SESSION)
+        person = claim_column(
+            table, text if "path" in text.values() else repeating, "person", None, columns.MAYBE_PERSON
+        )
+    session = claim_column(table, text, "session", options.session, columns.SESSION)
     for role, column in (("person", person), ("session", session)):
         if column is not None:
             text.pop(column, None)
@@ -60,7 +62,7 @@ def interpret(table: Table, path: Path, options: Options) -> Contents:
 
     every_row = range(len(table.rows))
     contents.people, contents.sessions = _labels(table, person, every_row), _labels(table, session, every_row)
-    files = _claim(table, text, "path", None, columns.PATH)
+    files = claim_column(table, text, "path", None, columns.PATH)
     if files is not None and _is_manifest(table, files, len(numeric), path.parent):
         return _manifest(contents, table, files, path.parent)
 
@@ -82,7 +84,9 @@ def _refuse_totals(table: Table) -> None:
             raise table.error(table.rows[-1], column, f"{cells[-1]!r} looks like a row of totals; delete it")
 
 
-def _claim(table: Table, text: dict[int, str], role: str, given: str | None, tiers: Sequence[set[str]]) -> int | None:
+def claim_column(
+    table: Table, text: dict[int, str], role: str, given: str | None, tiers: Sequence[set[str]]
+) -> int | None:
     """The column that plays a role: the one given, or the only one with a usual name."""
     if given is not None:
         (column,) = require([given], [table.name(column) for column in range(table.width)], "column")

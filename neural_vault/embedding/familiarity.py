@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neural_vault.embedding.vectors import group_means
+from neural_vault.embedding.vectors import fill_gaps, group_means
 
 MEASURES = ("size", "distance from the average person", "pattern")
 LEAST_MARGIN = np.array([0.6, 0.6, 0.2])  # so that a few similar people do not set limits that refuse the next
@@ -25,6 +25,7 @@ class Familiarity:
         kept = np.sort(rng.permutation(features.shape[1])[:MAX_FEATURES])
         rows = rng.permutation(len(features))[:MAX_WINDOWS]
         values, people = features[np.ix_(rows, kept)].astype(float), people[rows]
+        fill_gaps(values)
 
         def described(among: np.ndarray) -> "Familiarity":
             centre = np.median(group_means(values[among], people[among]), axis=0)
@@ -48,6 +49,7 @@ class Familiarity:
     def objections(self, features: np.ndarray, groups: np.ndarray) -> dict[int, str]:
         """For each group of windows that is mostly unfamiliar, what is odd about it."""
         values = features[:, self.kept].astype(float)
+        values = np.where(np.isnan(values), self.centre, values)
         measures = self._measure(values)
         constant = (np.ptp(values, axis=1) == 0) & (values.shape[1] > 2)
         odd = np.column_stack([constant, (measures < self.limits[0]) | (measures > self.limits[1])])

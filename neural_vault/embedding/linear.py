@@ -10,6 +10,7 @@ from neural_vault.embedding.vectors import group_means
 
 NARROW = 256  # up to this width an embedding is a projection; a wider one keeps the most reliable features themselves
 MAX_PROJECTED = 2048  # the most reliable features, which a projection draws on unless reliability is ignored
+MAX_VALUES = 2**26  # windows times features, which bounds the memory of a projection that does ignore it
 NUISANCE_AXES = 160
 IDENTITY_AXES = 96  # that a wide map evens out
 
@@ -75,9 +76,8 @@ class Fitter:
         kept = np.sort(np.argsort(-sum(self._shares[order] for order in orders), kind="stable")[:count])
         return kept, np.vstack([self._features.take(order[kept], axis=1)[self._rows] for order in orders]), people
 
-    def fit(self, shape: Shape, width: int, outputs: int | None = None) -> tuple[Scaler, LinearMap]:
-        """A narrow map may be asked for more `outputs` than the embedding's width, as input to the network."""
-        projected = MAX_PROJECTED if shape.emphasis else MAX_WIDTH
+    def fit(self, shape: Shape, width: int) -> tuple[Scaler, LinearMap]:
+        projected = max(MAX_PROJECTED, 0 if shape.emphasis else min(MAX_WIDTH, MAX_VALUES // len(self._features)))
         kept, values, people = self._cohort(shape, projected if width <= NARROW else width)
         scaling = "standardised" if shape.scaling == "ranks" and max(len(kept), width) > MAX_RANKED else shape.scaling
         scaler = Scaler.fit(values, kept, scaling)
@@ -96,7 +96,7 @@ class Fitter:
         def whiten(rows: np.ndarray) -> np.ndarray:
             return rows + (rows @ nuisance * gains) @ nuisance.T
 
-        count = (outputs or width) if width <= NARROW else IDENTITY_AXES
+        count = width if width <= NARROW else IDENTITY_AXES
         share = np.minimum(1, 8 / np.bincount(people))[people, None] ** 0.5  # nobody outweighs eight samples
         moments, axes = leading_axes(whiten((means[people] + shape.noise_share * noise) * share.astype(x.dtype)), count)
         moments = moments + 0.1 * moments.mean() if len(moments) else np.ones(1)

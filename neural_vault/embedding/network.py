@@ -1,4 +1,4 @@
-"""The default network: a residual layer on the linear map's leading outputs."""
+"""The default network: a residual layer on the linear map's outputs."""
 
 from typing import Any
 

@@ -12,7 +12,6 @@ from neural_vault.embedding.front_ends import FRONT_ENDS
 from neural_vault.embedding.linear import Fitter, Shape
 from neural_vault.embedding.scaling import Scaler
 
-NETWORK_INPUTS = 128
 MAX_TOKENS = 25  # attention costs the square of this, so a longer signal gives several time steps to a token
 
 
@@ -38,7 +37,7 @@ class Trainer:
             return
         from neural_vault.embedding.network_training import train_network
 
-        scaler, linear = self._fitter.fit(shape, width, outputs=max(width, NETWORK_INPUTS))
+        scaler, linear = self._fitter.fit(shape, width)
         inputs = linear(scaler(self.features[self._rows]))
         for weights in train_network(inputs, self._people, width, self._config, checkpoints):
             yield Encoder(width, scaler, linear, weights)

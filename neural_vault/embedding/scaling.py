@@ -46,7 +46,8 @@ class Scaler:
         return replace(scaler, knots=np.stack([quantiles, *scores]))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return self.scale(features.take(self.kept, axis=1))
+        chosen = features.take(self.kept, axis=1)
+        return self.scale(np.where(np.isnan(chosen), self.centre, chosen))  # what is missing favours nobody
 
     def scale(self, chosen: np.ndarray) -> np.ndarray:
         """Standard scores. With ranks, three columns a feature, from which a linear map can bend its scale."""

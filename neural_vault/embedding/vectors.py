@@ -22,3 +22,10 @@ def group_sums(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def group_means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return group_sums(vectors, groups) / np.unique(groups, return_counts=True)[1][:, None].astype(vectors.dtype)
+
+
+def fill_gaps(features: np.ndarray) -> None:
+    """Put each column's mean in place of its NaNs."""
+    for column in np.flatnonzero(np.isnan(features.sum(axis=0))):
+        missing = np.isnan(values := features[:, column])
+        values[missing] = 0 if missing.all() else values[~missing].mean()

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from neural_vault.data.dataset import Layout, Samples
+from neural_vault.data.dataset import KINDS, MATRIX, Layout, Samples
 from neural_vault.embedding.front_ends import FRONT_ENDS
 
 CHUNK = 2**20  # input values handed to a front end at once
@@ -14,7 +14,7 @@ LARGEST = 1e15  # the squares of larger features would overflow single precision
 
 @dataclass(frozen=True)
 class Windows:
-    features: np.ndarray  # (windows, features) float32
+    features: np.ndarray  # (windows, features) float32; NaN where a channel was flat
     rows: np.ndarray  # (windows,) the sample that each came from, ascending
     weights: np.ndarray  # (windows,) 1, or less where windows overlap
     unusable: dict[int, str]  # row -> reason
@@ -52,6 +52,9 @@ def extract(samples: Samples, layout: Layout, *, raw: bool = False) -> Windows:
     step = max(1, CHUNK // (layout.width * max(layout.window or 1, 1 if layout.kind == "features" else layout.width)))
     for start in range(0, len(pieces), step):
         chunk = np.array(pieces[start : start + step], float)
+        if KINDS[layout.kind] == MATRIX:  # Fisher's z has an infinite diagonal, and MATLAB users blank it
+            diagonal = np.einsum("ncc->nc", chunk)
+            diagonal[~np.isfinite(diagonal)] = 0
         broken = ~np.isfinite(chunk.reshape(len(chunk), -1)).all(axis=1)
         unusable |= dict.fromkeys(rows[start : start + step][broken].tolist(), "it holds NaN or infinite values")
         chunk[broken] = 0
@@ -59,6 +62,6 @@ def extract(samples: Samples, layout: Layout, *, raw: bool = False) -> Windows:
         if not start:
             features = np.empty((len(pieces), values.shape[1]), np.float32)
         features[start : start + step] = values
-    good = (abs(features) < LARGEST).all(axis=1) & ~np.isin(rows, list(unusable))
+    good = (np.fmax.reduce(abs(features), axis=1, initial=np.nan) < LARGEST) & ~np.isin(rows, list(unusable))
     unusable = dict.fromkeys(np.setdiff1d(rows, rows[good]).tolist(), front_end.failure) | unusable
     return Windows(features if good.all() else features[good], rows[good], weights[good], unusable)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from neural_vault.data.columns import MAYBE_PERSON, PERSON
 from neural_vault.data.contents import Options, require_size
-from neural_vault.data.formats.text import _separator
+from neural_vault.data.formats.text import find_separator
 from neural_vault.data.grid import HEAD, read_grid
 from neural_vault.data.names import labels, plain
-from neural_vault.data.tables import _claim
+from neural_vault.data.tables import claim_column
 from neural_vault.errors import BadInput
 
 ALWAYS_TRAINING = ("", "-1")
@@ -19,12 +19,12 @@ def read_folds(path: Path, person: str | None = None) -> dict[str, str]:
     try:
         require_size(size=path.stat().st_size)
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        rows = csv.reader(lines, delimiter=_separator(lines[:HEAD]), skipinitialspace=True)
+        rows = csv.reader(lines, delimiter=find_separator(lines[:HEAD]), skipinitialspace=True)
         table = read_grid(rows, Options(person=person))
         text = {column: plain(table.name(column)) for column in table.text}
         given = person if person and plain(person) in text.values() else None  # DATA's column may go by another name
-        people = _claim(table, text, "person", given, PERSON + MAYBE_PERSON)
-        assigned = _claim(table, text, "fold", "fold", ())
+        people = claim_column(table, text, "person", given, PERSON + MAYBE_PERSON)
+        assigned = claim_column(table, text, "fold", "fold", ())
         if people is None or assigned is None:
             raise BadInput("no column names the people; call it person")
     except (ValueError, csv.Error) as error:

@@ -1,7 +1,5 @@
 """The methods that the benchmark compares: what a sample becomes under each, and how two of those are compared."""
 
-import hashlib
-import hmac
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +8,7 @@ from neural_vault.embedding.vectors import unit
 from neural_vault.evaluation.key_metrics import hamming, raw_key_to_bitarray
 from neural_vault.evaluation.protocols import Draw, Trial, acquire, cut
 from neural_vault.evaluation.rows import at_most
+from neural_vault.hashing import hmac_sha256, sha256
 from neural_vault.keys.derive import derive_key
 
 BIT_METHODS = ("SHA256", "HMAC", "BioHashing", "Neural")
@@ -41,8 +40,8 @@ class Methods:
         centred = samples - self.mean.astype(np.float32)
         standard = (centred / self.scale.astype(np.float32)).reshape(len(samples), -1)
         return {
-            "SHA256": _keys(standard, lambda row: hashlib.sha256(row.tobytes()).digest()),
-            "HMAC": _keys(standard, lambda row: hmac.digest(self.hmac_key, row.tobytes(), "sha256")),
+            "SHA256": _keys(standard, lambda row: sha256(row.tobytes())),
+            "HMAC": _keys(standard, lambda row: hmac_sha256(self.hmac_key, row.tobytes())),
             "BioHashing": standard @ self.projection > 0,
             "Neural": embeddings > self.median,
             "NeuralVault": embeddings,

@@ -14,15 +14,17 @@ from neural_vault.evaluation.report import report
 from neural_vault.files import replacing
 from neural_vault.scoring.score_files import write_bob_csv
 
+FILES = RESULTS, REPORT, SCORES, ERRORS = "results.json", "report.md", "scores.csv", "errors.csv"
+
 
 def write_outputs(folder: Path, results: dict[str, Any], folds: list[Measurement], names: np.ndarray) -> None:
     label = results["protocol"] + "-synthetic" * results["synthetic"]
-    texts = {"results.json": json.dumps(results, indent=1, allow_nan=False), "report.md": report(results)}
+    texts = {RESULTS: json.dumps(results, indent=1, allow_nan=False), REPORT: report(results)}
     for name, text in texts.items():
         with replacing(folder / name) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
-    _write_scores(folder / "scores.csv", folds, names, label)
-    _write_errors(folder / "errors.csv", results, label)
+    _write_scores(folder / SCORES, folds, names, label)
+    _write_errors(folder / ERRORS, results, label)
     write_figures(folder, results, folds)
 
 

@@ -3,15 +3,14 @@
 import math
 
 import numpy as np
-from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from neural_vault.hashing import sha256
 
 
 def expand(seed: bytes, shape: tuple[int, ...], dtype: str) -> np.ndarray:
     """The key stream of AES-256-CTR, from a zero counter and keyed with the seed's SHA-256, as an array."""
-    digest = hashes.Hash(hashes.SHA256())
-    digest.update(seed)
-    stream = Cipher(algorithms.AES(digest.finalize()), modes.CTR(bytes(16))).encryptor()
+    stream = Cipher(algorithms.AES(sha256(seed)), modes.CTR(bytes(16))).encryptor()
     return np.frombuffer(stream.update(bytes(math.prod(shape) * np.dtype(dtype).itemsize)), dtype).reshape(shape)
 
 

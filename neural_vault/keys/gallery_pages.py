@@ -4,7 +4,6 @@ One row a person would make a million people slow to open, and one row for all w
 hashing finds a name's page directly, and grows the gallery by splitting one page at a time.
 """
 
-import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Sequence
@@ -13,6 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from neural_vault.errors import BadFile, BadInput
+from neural_vault.hashing import hmac_sha256
 from neural_vault.keys.guard import PANEL, Evidence
 from neural_vault.keys.store import Rows, Store
 from neural_vault.scoring.prototypes import Prototype
@@ -157,7 +157,7 @@ class Pages:
 
     def _hashes(self, names: Sequence[str]) -> np.ndarray:
         """Keyed, so that neither a page's size tells who is in it, nor can chosen names crowd one page."""
-        digests = (hashlib.blake2s(name.encode(), key=self._store.key).digest()[:4] for name in names)
+        digests = (hmac_sha256(self._store.key, name.encode())[:4] for name in names)
         return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)
 
 

@@ -32,6 +32,7 @@ class Model:
     calibration: Calibration
     population: Population
     familiarity: Familiarity
+    trained_on: np.ndarray  # a short hash of each training sample
     synthetic: bool  # whether its figures come from synthetic people
 
     def __repr__(self) -> str:
@@ -104,7 +105,8 @@ class Model:
         if known.long_probe > 1:
             text += f", and {known.recovery(fmr, long_probe=True):.0%} from {known.long_probe}"
         if fmr < 10**-known.reach:
-            text += f". With so few people, rates below {10**-known.reach:.1g} are extrapolated"
+            rates = f"rates below {10**-known.reach:.1g}" if known.reach > 0.5 else "all rates"
+            text += f". With so few people, {rates} are extrapolated"
         return text + ("." if known.protocol == "unseen" else ". These figures do not cover strangers.")
 
     def _windows(self, groups: Sequence[Samples]) -> tuple[Windows, np.ndarray]:

@@ -8,21 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
-from cryptography.hazmat.primitives import hashes
 
 from neural_vault.errors import BadFile
+from neural_vault.hashing import sha256
 
 T = TypeVar("T")
 
 MAGIC, VERSION = b"NVMODEL", 1
 MAX_BYTES = 2**30
 _HEADER = len(MAGIC) + 1 + 32
-
-
-def _digest(payload: bytes) -> bytes:
-    digest = hashes.Hash(hashes.SHA256())
-    digest.update(payload)
-    return digest.finalize()
 
 
 def encode(root: Any) -> bytes:
@@ -41,7 +35,7 @@ def encode(root: Any) -> bytes:
 
     tensors["fields"] = np.frombuffer(json.dumps(describe(root, "")).encode(), np.uint8)
     payload = safetensors.numpy.save(tensors)
-    return MAGIC + bytes([VERSION]) + _digest(payload) + payload
+    return MAGIC + bytes([VERSION]) + sha256(payload) + payload
 
 
 def decode(stored: bytes, root: type[T]) -> T:
@@ -49,7 +43,7 @@ def decode(stored: bytes, root: type[T]) -> T:
         raise BadFile("this is not a Neural Vault model (pickled models are never opened)")
     if stored[len(MAGIC)] != VERSION:
         raise BadFile(f"the model has format version {stored[len(MAGIC)]}; this release reads version {VERSION}")
-    if _digest(payload := stored[_HEADER:]) != stored[_HEADER - 32 : _HEADER]:
+    if sha256(payload := stored[_HEADER:]) != stored[_HEADER - 32 : _HEADER]:
         raise BadFile("the model is damaged: its digest does not match its contents")
 
     def build(value: Any, hint: Any) -> Any:

@@ -1,5 +1,6 @@
 """Prototypes: the mean direction of a person's embeddings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,23 +22,37 @@ class Prototype:
         return Prototype(self.vector[row], float(self.count[row]))
 
 
+def _rows(values: Any, name: str, labels: ArrayLike | None = None) -> np.ndarray:
+    try:
+        rows = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{name} must be rows of numbers, all of one length") from error
+    if rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
+        raise BadInput(f"{name} must be a finite (n, d) array; these have shape {rows.shape}")
+    if labels is not None and np.shape(labels) != (len(rows),):
+        raise BadInput(f"{len(rows)} {name} need as many labels, but those have shape {np.shape(labels)}")
+    return rows
+
+
 def class_prototypes(embeddings: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """Each person's mean embedding at unit length: one row a person, in sorted order of the labels."""
-    vectors, people = np.asarray(embeddings, float), np.asarray(labels)
-    if vectors.ndim != 2 or not len(vectors) or people.shape != (len(vectors),):
-        raise BadInput(f"expected (n, d) embeddings and n labels, not shapes {vectors.shape} and {people.shape}")
-    return unit(group_sums(vectors, people))
+    return unit(group_sums(_rows(embeddings, "embeddings", labels), np.asarray(labels)))
 
 
-def verify_similarity(embeddings: ArrayLike, labels: ArrayLike, prototypes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Genuine and impostor cosine distances to `prototypes`, whose rows follow the sorted labels.
+def verify_similarity(
+    embeddings: ArrayLike, labels: ArrayLike, prototypes: ArrayLike | Mapping[Any, ArrayLike]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Genuine and impostor cosine distances to `prototypes`: rows that follow the sorted labels, or a mapping.
 
     Make the prototypes from other samples: a probe that is part of its own reference flatters the result.
     """
-    people, index = np.unique(labels, return_inverse=True)
-    references = np.asarray(prototypes, float)
-    if len(references) != len(people):
-        raise BadInput(f"there are {len(references)} prototypes for {len(people)} people")
-    distances = 1 - unit(np.asarray(embeddings, float)) @ unit(references).T
-    genuine = index[:, None] == np.arange(len(people))
+    probes = _rows(embeddings, "embeddings", labels)
+    people = np.array(list(prototypes)) if isinstance(prototypes, Mapping) else np.unique(labels)
+    references = _rows([*prototypes.values()] if isinstance(prototypes, Mapping) else prototypes, "prototypes")
+    if references.shape != (len(people), probes.shape[1]):
+        raise BadInput(
+            f"{len(people)} people of width {probes.shape[1]} do not fit prototypes of shape {references.shape}; "
+            "if only some people probe, give the prototypes as {label: prototype}"
+        )
+    distances, genuine = 1 - unit(probes) @ unit(references).T, np.asarray(labels)[:, None] == people
     return distances[genuine], distances[~genuine]

@@ -15,6 +15,7 @@ EVENTS = 10  # false matches that must be expected in a sample before it shows a
 TAIL_EVENTS = 200  # the tail is fitted to this many independent top scores, or else to the top 5%
 # A Gaussian tail lets in too many look-alikes, and an exponential one refuses too many genuine probes.
 GAUSSIAN_SHARE = 1 / 3
+CAUTION = 0.6  # standard errors added to the scale of the tail, since a few dozen people may hold no look-alikes
 
 
 def fisher(cosine: ArrayLike) -> np.ndarray:
@@ -40,8 +41,9 @@ def fit_thresholds(impostor: np.ndarray, independent: float) -> np.ndarray:
     ordered = np.sort(impostor)
     start = min(0.05, TAIL_EVENTS / independent)
     top = ordered[-max(5, round(start * len(ordered))) - 1 :]
-    slope = (top[1:] - top[0]).mean() or ordered.std() or 1.0  # scores capped at a maximum have no excess
-    slope *= 1 + 1 / (start * independent)
+    excess = top[top > top[0]] - top[0]
+    slope = excess.mean() if len(excess) else ordered.std() or 1.0  # scores capped at a maximum have no excess
+    slope *= 1 + CAUTION / np.sqrt(start * independent) + 1 / (start * independent)
 
     rates = np.maximum(10.0**-LEVELS, start)
     rates = np.maximum(rates - np.sqrt(rates * (1 - rates) / independent), rates / 2)

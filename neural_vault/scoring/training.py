@@ -10,7 +10,9 @@ from neural_vault.embedding.config import Config
 from neural_vault.embedding.familiarity import Familiarity
 from neural_vault.embedding.recipes import Trainer
 from neural_vault.embedding.screening import choose_layout, usable_windows
+from neural_vault.embedding.vectors import fill_gaps
 from neural_vault.errors import BadInput, NotEnoughData
+from neural_vault.hashing import sha256
 from neural_vault.progress import log
 from neural_vault.scoring.calibration import Calibration
 from neural_vault.scoring.held_out import HeldOut, Labels, deal_people, make_splits
@@ -20,6 +22,11 @@ from neural_vault.scoring.selection import Selection
 
 LEAST_PEOPLE = {"unseen": 5, "seen": 2}  # with two samples each
 LEAST_LOCAL_PEOPLE = 8
+
+
+def _marks(data: Dataset) -> np.ndarray:
+    """Eight bytes of each sample's hash. Names cannot tell who trained a model: every site has a sub-01."""
+    return np.frombuffer(b"".join(sha256(sample.tobytes())[:8] for sample in data.samples), "<u8")
 
 
 def _require(people: np.ndarray, needed: int, task: str, hint: str = "") -> None:
@@ -44,11 +51,14 @@ def require_enough(data: Dataset, config: Config) -> None:
 
 def train(data: Dataset, config: Config | None = None) -> Model:
     """Train and calibrate a model. Samples that cannot be used are skipped, and reported to the log."""
-    config = config or Config()
+    config = Config() if config is None else config
+    if not isinstance(data, Dataset) or not isinstance(config, Config):
+        raise BadInput("train takes a Dataset and a Config, as in train(Dataset(samples, people), Config())")
     layout = choose_layout(data, config)
     found = usable_windows(data, layout, raw=config.recipe == "reference")
     _require_trainable(data.people[found.rows], config)
     features, labels, rng = found.features, Labels.of(data, found.rows), np.random.default_rng(config.seed)
+    fill_gaps(features)
     if not np.ptp(features, axis=0).any():
         raise BadInput("the samples do not differ in anything that a model of this kind can use")
     log.info("Training on %d people (%d windows of %d features).", labels.count, *features.shape)
@@ -69,7 +79,7 @@ def train(data: Dataset, config: Config | None = None) -> Model:
     encoder = encoder.rotated_for_bits(features, rng)
     population = Population.fit(encoder(features), labels.people)
     familiarity = Familiarity.fit(features, labels.people, rng)
-    model = Model(layout, config, encoder, calibration, population, familiarity, is_synthetic(data))
+    model = Model(layout, config, encoder, calibration, population, familiarity, _marks(data), is_synthetic(data))
     log.info("%s", model.summary())
     if wide := selection.wider(choice):
         log.info(
@@ -82,6 +92,13 @@ def train(data: Dataset, config: Config | None = None) -> Model:
 
 def recalibrate(model: Model, local: Dataset) -> Model:
     """Centre the model on local people and calibrate it on them. Half set the centre while the others are scored."""
+    known = np.isin(local.people, local.people[np.isin(_marks(local), model.trained_on)])
+    if known.all():
+        log.warning("These people trained the model, so its calibration covers them already. It is unchanged.")
+        return model
+    if known.any():  # the model sets its own people further apart than it does strangers
+        log.warning("Left out %d people who trained the model.", len(set(local.people[known])))
+        local = local.take(~known)
     found = usable_windows(local, model.layout, raw=model.config.recipe == "reference")
     _require(local.people[found.rows], LEAST_LOCAL_PEOPLE, "calibration")
     labels, rng = Labels.of(local, found.rows), np.random.default_rng(model.config.seed)

@@ -125,3 +125,30 @@ def test_a_timed_kind_needs_its_rate(simulate):
 
 def test_one_long_recording_a_person_is_enough_to_train(simulate):
     assert nv.train(simulate("eeg", range(8), 1, stretch=4), nv.Config(recipe="linear")).calibration.eer_percent < 20
+
+
+@pytest.mark.parametrize("kind", ["fmri", "eeg", "series"])
+def test_strangers_who_share_a_dead_channel_do_not_match_for_it(kind, trained, simulate):
+    samples = simulate(kind, range(100, 130), 1).samples
+    clean = trained(kind).embed(samples)
+    samples[:, :, 1] = 0
+    dead = trained(kind).embed(samples)
+    assert (dead @ dead.T).mean() < (clean @ clean.T).mean() + 0.1
+
+
+def test_swapped_electrodes_give_the_same_beat_upside_down(simulate):
+    ecg = simulate("ecg", range(5), 1).samples
+    np.testing.assert_allclose(features("ecg", -ecg, sample_rate=250), -features("ecg", ecg, sample_rate=250))
+
+
+def test_a_noisy_lead_does_not_hide_the_beats_of_a_good_one(simulate):
+    ecg = simulate("ecg", range(5), 1).samples
+    leads = np.concatenate([ecg, np.random.default_rng(0).normal(0, 1, ecg.shape)], axis=2)
+    alone = features("ecg", ecg, sample_rate=250)
+    np.testing.assert_allclose(features("ecg", leads, sample_rate=250)[:, : alone.shape[1]], alone, atol=0.02)
+
+
+def test_a_triangle_or_a_blank_diagonal_is_the_same_connectome(trained, simulate):
+    model, whole = trained("connectome"), simulate("connectome", [100]).samples
+    for same in (np.triu(whole), np.tril(whole, -1), np.where(np.eye(12), np.nan, whole)):
+        np.testing.assert_allclose(model.embed(same), model.embed(whole), atol=1e-5)

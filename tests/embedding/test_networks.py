@@ -64,4 +64,4 @@ def test_a_network_is_kept_only_where_held_out_people_gain():
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_asking_for_a_missing_gpu_is_an_error():
     with pytest.raises(nv.BadInput, match="no GPU"):
-        nv.train(nv.synthetic_cohort(6), nv.Config(device="cuda"))
+        nv.train(nv.synthetic_cohort(12, noise=2), nv.Config(device="cuda"))

@@ -72,6 +72,12 @@ def test_a_dozen_local_people_mend_another_sites_offset(two_sample_model):
     assert two_sample_model.encoder.offset is None
 
 
+def test_people_who_trained_the_model_take_no_part_in_calibrating_it(two_sample_model):
+    own = cohort(300, 1)[:20, :4]
+    assert two_sample_model.calibrate(dataset(own)) is two_sample_model
+    assert two_sample_model.calibrate(dataset(np.vstack([own, cohort(12, 3)[:, :4]]))).calibration.people == 12
+
+
 def test_calibrating_needs_enough_people_of_the_right_shape(model):
     with pytest.raises(nv.NotEnoughData, match="at least 8 people"):
         model.calibrate(nv.synthetic_cohort(3))

@@ -72,3 +72,13 @@ def test_prototypes_are_unit_means_and_distances_are_cosine():
     np.testing.assert_allclose(prototypes, [[0.5**0.5, 0.5**0.5], [0, 1]])
     genuine, impostor = nv.verify_similarity([[3, 3], [0, -1]], ["a", "b"], prototypes)
     np.testing.assert_allclose([genuine, impostor], [[0, 2], [1 - 0.5**0.5, 1 + 0.5**0.5]], atol=1e-12)
+    by_name = nv.verify_similarity([[0, -1]], ["b"], {"b": prototypes[1], "a": prototypes[0]})
+    np.testing.assert_allclose(by_name, [[2], [1 + 0.5**0.5]])
+    with pytest.raises(nv.BadInput, match="label: prototype"):
+        nv.verify_similarity([[0, -1]], ["b"], prototypes)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_missing_label_is_not_a_person(gap):
+    with pytest.raises(nv.BadInput, match="no label for sample 2"):
+        nv.Dataset(np.eye(2), ["a", gap])

@@ -14,7 +14,7 @@ from neural_vault.errors import BadInput
 MAX_LINE = 2**24  # characters
 
 
-def _separator(head: list[str]) -> str:
+def find_separator(head: list[str]) -> str:
     """The one that cuts the most lines into as many cells as the last lines have. A comma may also mark decimals."""
     lines = [line for line in head if line.strip()]
 
@@ -45,7 +45,7 @@ def read(path: Path, options: Options) -> Contents:
                     raise BadInput(f"too large: a line has more than {MAX_LINE:,} characters")
                 head.append(line)
             lines: Iterable[str] = chain(head, file)
-            if (separator := _separator(head)) == " ":
+            if (separator := find_separator(head)) == " ":
                 lines = _spaced(lines, len(next(filter(str.strip, reversed(head))).split()))
             rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
             table = read_grid(rows, options)

@@ -14,9 +14,9 @@ from neural_vault.embedding.front_ends import connectome, ecg, eeg, fmri, series
 
 @dataclass(frozen=True)
 class FrontEnd:
-    # (n, ...) float64 windows -> (n, features), with a row of NaN for a window that holds nothing usable
+    # (n, ...) float64 windows -> (n, features), with NaN for what cannot be measured
     extract: Callable[[np.ndarray, Layout], np.ndarray]
-    failure: str = "its values are too large"  # what such a row means
+    failure: str = "its values are too large"  # what a row of nothing but NaN means
     window: float | None = None  # the usual window of a signal
     shortest: float = 0  # the least that `extract` can work with
     lowest_rate: float = 0  # Hz. If there is one, the two lengths above are in seconds; otherwise in time steps

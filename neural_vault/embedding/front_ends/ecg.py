@@ -25,16 +25,19 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
 
     features = np.full((len(windows), (2 * len(BEAT) - 1) * layout.width), np.nan)
     qrs, smooth, clean = band(8, 22), band(3, 30), band(1, 35)
-    for row in np.flatnonzero(varying(windows).any(axis=1)):
-        if len(peaks := _r_peaks(qrs[row], smooth[row], rate)):
+    for row, live in enumerate(varying(windows)):
+        if live.any() and len(peaks := _r_peaks(qrs[row][:, live], smooth[row][:, live], clean[row][:, live], rate)):
             beats = np.array([_typical_beat(lead, peaks, rate) for lead in clean[row].T])
+            beats[~live] = np.nan
             features[row] = np.hstack([beats, SLOPE_WEIGHT * np.diff(beats)]).ravel()
     return features
 
 
-def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, rate: float) -> np.ndarray:
+def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, clean: np.ndarray, rate: float) -> np.ndarray:
     """R peaks in time steps, to a fraction of one; none if nothing here beats."""
     half = round(0.06 * rate)
+    usual, top = np.quantile(abs(qrs), [0.5, 0.99], axis=0) + TINY
+    qrs = qrs * np.minimum(top / usual, 30) ** 2 / top  # each lead counts for its clarity, whatever its size
     energy = np.convolve((qrs**2).sum(axis=1), np.ones(round(0.08 * rate)), "same")
     found = local_peaks(energy, round(0.3 * rate))
     found = found[(found > half) & (found < len(energy) - half - 1)]
@@ -44,7 +47,8 @@ def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, rate: float) -> np.ndarray:
     found = np.sort(found[energy[found] > 0.3 * energy[found[needed - 1]]])
 
     around = found[:, None] + np.arange(-half, half + 1)
-    lead = smooth[:, (qrs[found] ** 2).sum(axis=0).argmax()]
+    clearest = (qrs[found] ** 2).sum(axis=0).argmax()
+    lead = smooth[:, clearest] * _upright(clean[:, clearest], found, rate)
     shape = np.median(lead[around], axis=0)
     lead = lead if 3 * shape.max() > -shape.min() else -lead  # a lead with hardly any R wave is aligned on its trough
     peaks = found - half + lead[around].argmax(axis=1)
@@ -53,6 +57,13 @@ def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, rate: float) -> np.ndarray:
         return np.empty(0)
     before, top, after = lead[peaks - 1], lead[peaks], lead[peaks + 1]
     return peaks + np.clip((before - after) / (2 * np.minimum(before - 2 * top + after, -TINY)), -1, 1)
+
+
+def _upright(lead: np.ndarray, beats: np.ndarray, rate: float) -> int:
+    """-1 if the T waves point down, as when the electrodes are swapped. R and S are often too close in size to tell."""
+    after = beats[:, None] + np.arange(round(0.12 * rate), round(0.34 * rate))
+    wave = np.median(lead.take(after, mode="clip"), axis=0) - np.median(lead)
+    return 1 if (wave**3).sum() >= 0 else -1
 
 
 def _repeated(qrs: np.ndarray, peaks: np.ndarray, rate: float) -> np.ndarray:

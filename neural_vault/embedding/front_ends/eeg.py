@@ -7,12 +7,13 @@ import numpy as np
 
 from neural_vault.data.dataset import Layout
 from neural_vault.embedding.front_ends.shared import (
+    both,
+    joined,
     log_band_power,
     spatial_shape,
     spectra,
     upper,
     varying,
-    where_usable,
 )
 
 # Band edges in Hz, finest around alpha. Above them are the mains and muscle, which say more about the room and the day.
@@ -36,7 +37,8 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
     cross = terms.real @ terms.real.mT + terms.imag @ terms.imag.mT
     bands = np.stack([cross[:, low:high].mean(axis=1) for low, high in pairwise(spatial)], axis=1)
     shape = SPATIAL_WEIGHT * spatial_shape(bands, RIDGE)
-    return where_usable(varying(windows).any(axis=1), log_band_power(terms, power), shape)
+    live = varying(windows)
+    return joined((log_band_power(terms, power), live[:, None]), (shape, both(live, 0)[:, None]))
 
 
 def mirror(layout: Layout) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from neural_vault.data.dataset import Layout
-from neural_vault.embedding.front_ends.shared import TINY, upper, varying, where_usable
+from neural_vault.embedding.front_ends.shared import TINY, both, joined, upper, varying
 
 RIDGE = 0.05
 
@@ -18,4 +18,4 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
     centred = unit_columns(windows - windows.mean(axis=1, keepdims=True))
     _, values, axes = np.linalg.svd(centred, full_matrices=False)
     root = unit_columns(np.sqrt(np.log1p(values**2 / RIDGE))[:, :, None] * axes)
-    return where_usable(live.sum(axis=1) > 1, upper(root.mT @ root))
+    return joined((upper(root.mT @ root), both(live)))

@@ -8,12 +8,13 @@ import numpy as np
 from neural_vault.data.dataset import Layout
 from neural_vault.embedding.front_ends.shared import (
     TINY,
+    both,
+    joined,
     local_peaks,
     log_band_power,
     spatial_shape,
     spectra,
     varying,
-    where_usable,
 )
 
 EVENTS = 4
@@ -29,8 +30,9 @@ def extract(windows: np.ndarray, layout: Layout) -> np.ndarray:
     shapes = [3 * spatial_shape(signal.mT @ signal, 0.2) for signal in (centred, changes)]
     level = np.arcsinh(windows.mean(axis=1) / (centred.std(axis=1) + 1e-3 * abs(windows).mean(axis=1) + TINY))
     events = np.stack([_typical_event(window) for window in centred])
-    usable = varying(windows).any(axis=1)
-    return where_usable(usable, log_band_power(spectra(windows, size), edges), *shapes, level, events)
+    live = varying(windows)
+    by_channel = np.hstack([log_band_power(spectra(windows, size), edges), level[:, None], events])
+    return joined((by_channel, live[:, None]), (np.stack(shapes, axis=1), both(live, 0)[:, None]))
 
 
 def _typical_event(window: np.ndarray) -> np.ndarray:

@@ -23,8 +23,9 @@ def matrix_log(matrices: np.ndarray, ridge: float) -> np.ndarray:
 
 def spatial_shape(covariances: np.ndarray, ridge: float) -> np.ndarray:
     """How channels vary together, whatever their overall power: the log of covariances of mean variance 1."""
-    power = np.einsum("...cc->...", covariances)[..., None, None] / covariances.shape[-1]
-    return upper(matrix_log(covariances / (power + TINY), ridge), 0)
+    variances = np.einsum("...cc->...c", covariances)
+    power = variances.sum(axis=-1) / (variances > 1e-12 * variances.max(axis=-1, keepdims=True)).sum(axis=-1).clip(1)
+    return upper(matrix_log(covariances / (power[..., None, None] + TINY), ridge), 0)
 
 
 def spectra(windows: np.ndarray, size: int) -> np.ndarray:
@@ -36,10 +37,10 @@ def spectra(windows: np.ndarray, size: int) -> np.ndarray:
 
 
 def log_band_power(terms: np.ndarray, edges: Sequence[int]) -> np.ndarray:
-    """(n, bands, channels) from `spectra`. A flat channel gets a floor 60 dB below the others."""
+    """(n, bands, channels) from `spectra`."""
     power = (terms.real**2 + terms.imag**2).mean(axis=-1)
     bands = np.stack([power[:, low:high].mean(axis=1) for low, high in pairwise(edges)], axis=1)
-    return np.log(bands + 1e-6 * np.median(bands, axis=2, keepdims=True) + TINY)
+    return np.log(bands + 1e-12 * bands.max(axis=1, keepdims=True) + TINY)
 
 
 def local_peaks(signal: np.ndarray, radius: int) -> np.ndarray:
@@ -55,8 +56,14 @@ def varying(windows: np.ndarray) -> np.ndarray:
     return np.ptp(windows, axis=1) > 0
 
 
-def where_usable(usable: np.ndarray | np.bool, *parts: np.ndarray) -> np.ndarray:
-    """Join (n, ...) blocks of features, with NaN for the windows that are not usable."""
-    features = np.hstack([part.reshape(len(part), -1) for part in parts])
-    features[~usable] = np.nan
-    return features
+def both(live: np.ndarray, offset: int = 1) -> np.ndarray:
+    """(n, channels) to the pairs, as `upper` orders them, whose two channels are live."""
+    return upper(live[:, :, None] & live[:, None, :], offset)
+
+
+def joined(*blocks: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """(n, features) from blocks of values, each with a mask of those that exist. The rest are NaN.
+
+    Any number in a flat channel's place would be something that strangers with the same fault have in common.
+    """
+    return np.hstack([np.where(exists, values, np.nan).reshape(len(values), -1) for values, exists in blocks])
