@@ -8,7 +8,8 @@ from neural_vault.embedding.front_ends.shared import TINY, local_peaks, varying
 BEAT = np.arange(-0.24, 0.42, 0.008)  # seconds from the R peak, at 75 beats a minute
 QRS_END = 0.048  # seconds; what follows stretches with the interval between beats
 STRETCH = 0.3  # as that interval to this power, close to Fridericia's cube root
-LEAST_CONTRAST = 8  # of QRS energy at the beats over its median; noise seldom reaches it
+# Of QRS energy over its median: at a typical beat, and summed over the beats. Noise has a few faint peaks.
+LEAST_CONTRAST, LEAST_TOTAL_CONTRAST = 5, 36
 LEAST_LIKENESS = 0.7  # between QRS complexes: their correlation, lowered by any difference in size
 SLOPE_WEIGHT = 3  # of the beat's differences, which follow its values as features
 
@@ -53,7 +54,8 @@ def _r_peaks(qrs: np.ndarray, smooth: np.ndarray, clean: np.ndarray, rate: float
     lead = lead if 3 * shape.max() > -shape.min() else -lead  # a lead with hardly any R wave is aligned on its trough
     peaks = found - half + lead[around].argmax(axis=1)
     peaks = _repeated(qrs, peaks, rate)
-    if len(peaks) < max(2, len(found) / 2) or np.median(energy[peaks]) < LEAST_CONTRAST * np.median(energy):
+    contrast = np.median(energy[peaks]) / (np.median(energy) + TINY)
+    if len(peaks) < 2 or contrast < max(LEAST_CONTRAST, LEAST_TOTAL_CONTRAST / len(peaks)):
         return np.empty(0)
     before, top, after = lead[peaks - 1], lead[peaks], lead[peaks + 1]
     return peaks + np.clip((before - after) / (2 * np.minimum(before - 2 * top + after, -TINY)), -1, 1)
