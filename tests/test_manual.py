@@ -60,7 +60,9 @@ def test_the_brain_scan_example_gives_the_key_back(tmp_path):
             path = folder / f"sub-{person:02}_ses-{session}_timeseries.tsv"
             np.savetxt(path, rng.standard_normal((120, 14)) @ mixing, delimiter="\t", header=header, comments="")
     (example,) = (block for block in blocks(PAGES[0], "console") if "scans/" in block)
-    *_, enrolled, recovered = execute(tmp_path, "bash", "-ec", example.replace("$ ", "")).splitlines()
+    (tmp_path / "words").write_text("a passphrase")
+    script = example.replace("$ ", "").replace("--ask-passphrase", "--passphrase-file words")
+    *_, enrolled, recovered = execute(tmp_path, "bash", "-ec", script).splitlines()
     assert enrolled == recovered and len(enrolled) == 64
 
 
