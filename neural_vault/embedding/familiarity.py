@@ -37,6 +37,7 @@ class Familiarity:
         widening = 2 + 12 / len(np.unique(people))
         factors = np.array([widening, widening, 1.5])  # a correlation has little room to widen into
         below, above = (np.maximum(factors * gap, LEAST_MARGIN) for gap in (middle - low, high - middle))
+        below[2] = max(below[2], middle[2] / 2)  # an unusual body keeps half of the pattern; other data keeps none
         return replace(described(np.ones(len(rows), bool)), limits=np.array([middle - below, middle + above]))
 
     def _measure(self, values: np.ndarray) -> np.ndarray:
