@@ -17,7 +17,7 @@ from neural_vault.keys.matches import Candidate, Identification, Verification
 from neural_vault.keys.store import PathTaken, Store, checked_name
 from neural_vault.progress import log
 from neural_vault.scoring.model import Model
-from neural_vault.scoring.search import Index
+from neural_vault.scoring.search import Index, leaving_cores_free
 
 _Indexed = list[tuple[list[str], Index]]  # names and their index, or nothing if there is nobody
 
@@ -135,7 +135,8 @@ class Gallery:
             raise BadInput(f"top must be a whole number from 1, not {top!r}")
         if not len(probes):
             return []
-        readings = self.model.prototypes(probes)
+        with leaving_cores_free(len(probes)):
+            readings = self.model.prototypes(probes)
         held = self._current()
         parts = held.read + held.added
         people = sum(len(names) for names, _ in parts)

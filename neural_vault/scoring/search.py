@@ -3,24 +3,51 @@
 A first pass shortlists rows that are certain to include the best k, and only those are scored.
 """
 
-from functools import cached_property
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from neural_vault.scoring.calibration import COUNTS, Calibration
 from neural_vault.scoring.prototypes import Prototype
 from neural_vault.scoring.tail import fisher
 
+if TYPE_CHECKING:
+    from neural_vault.scoring.half_search import HalfVectors
+
 GROUPS = 8  # the commonest window counts, which are searched by cosine alone
 RUN = 512  # rows that one maximum stands for
 BATCH = 256  # probes searched together
 COSINES = 2**21  # computed at a time: few enough for the CPU's cache, yet worth waking BLAS's threads for
+HALF_COSINES = 2**25  # a batch of this many is worth importing PyTorch for
 COARSE_ROWS = 100_000  # from here on the vectors outgrow the cache, and a lone probe waits on memory
 COARSE_WIDTH = 48  # in wider vectors, BANDS leave out too much to rule many rows out
 SCALE = 32  # of the one-byte copy
 # A probe's coordinates by rank of size, with weights 1/4, 1/2 and 1. For a unit vector, the running sum is at most
 # SCALE * |weights| + sum(weights) / 2, which peaks at 124 after the second band and so fits in a byte.
 BANDS = (slice(18, 30), slice(8, 18), slice(0, 8))
+
+
+_limiting = threading.Lock()  # the limit is the whole process's, so two threads must not restore each other's
+
+
+@contextmanager
+def leaving_cores_free(probes: int) -> Iterator[None]:
+    """Embed a batch on one BLAS thread. The others would spin for 0.1 s afterwards, and halve the search's speed."""
+    if probes < 32:  # too few to wake them
+        yield
+        return
+    with _limiting, _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 class Index:
@@ -85,8 +112,12 @@ class _Group:
             cosines = probes @ self._vectors.T
             rows = _largest(cosines, k)
             return rows, np.take_along_axis(cosines, rows, axis=1)
-        coarse = len(probes) <= 2 and size >= COARSE_ROWS and width <= COARSE_WIDTH
-        shortlists = [self._by_bound(probe, k) for probe in probes] if coarse else self._by_runs(probes, k)
+        if len(probes) <= 2 and size >= COARSE_ROWS and width <= COARSE_WIDTH:
+            shortlists = [self._by_bound(probe, k) for probe in probes]
+        elif len(probes) * size >= HALF_COSINES and self._half:
+            shortlists = self._half.shortlists(probes, k)
+        else:
+            shortlists = self._by_runs(probes, k)
         found = []
         for probe, rows in zip(probes, shortlists, strict=True):
             cosines = np.einsum("ij,j", self._vectors.take(rows, axis=0), probe)  # too small for BLAS's threads
@@ -105,6 +136,12 @@ class _Group:
             maxima.append(np.maximum.reduceat(cosines, np.arange(0, cosines.shape[1], RUN), axis=1))
         rows = _largest(np.hstack(maxima), k)[:, :, None] * RUN + np.arange(RUN)
         return [each[each < size] for each in rows]
+
+    @cached_property
+    def _half(self) -> "HalfVectors | None":
+        from neural_vault.scoring.half_search import HalfVectors, is_quick
+
+        return HalfVectors(self._vectors) if is_quick() else None
 
     @cached_property
     def _coarse(self) -> tuple[np.ndarray, float]:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from neural_vault.embedding.vectors import unit
 from neural_vault.scoring import search
+from neural_vault.scoring.half_search import HalfVectors
 from neural_vault.scoring.prototypes import Prototype
 
 SHAPES = {
@@ -75,3 +76,11 @@ def test_no_unit_vector_can_overflow_the_one_byte_sum():
     for band in search.BANDS:
         weights = np.r_[weights / 2, np.ones(band.stop - band.start)]
         assert search.SCALE * np.linalg.norm(weights) + weights.sum() / 2 + 1 < 127
+
+
+@given(st.integers(0, 99), st.integers(1, 8), st.sampled_from([-3.0, 0.0, 3.0]))
+def test_a_half_precision_shortlist_holds_the_nearest_rows(seed, k, lean):
+    rng = np.random.default_rng(seed)
+    vectors, probes = (unit(rng.standard_normal((n, 8), np.float32) + by) for n, by in ((9001, 3), (3, lean)))
+    for probe, rows in zip(probes, HalfVectors(vectors).shortlists(probes, k), strict=True):
+        assert set(np.argsort(vectors @ probe)[-k:]) <= set(rows) and rows.max() < len(vectors)
