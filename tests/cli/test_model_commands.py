@@ -8,13 +8,13 @@ import neural_vault as nv
 
 def test_train_calibrate_and_embed(run, example, tmp_path):
     (tmp_path / "quick.toml").write_text('recipe = "linear"\nlatent_dim = 8\n')
-    options = ["--config", "quick.toml", "--latent-dim", 16, "--json"]
+    local = ",".join(f"s{number}" for number in range(20, 32))
+    options = ["--config", "quick.toml", "--latent-dim", 16, "--without", local, "--json"]
     trained = run("train", example, "-o", "a.nvm", *options, cwd=tmp_path)
     figures = json.loads(trained.stdout)
-    assert figures["latent_dim"] == 16 and figures["people"] == 40 and "a key comes back" in trained.stderr
+    assert figures["latent_dim"] == 16 and figures["people"] == 28 and "a key comes back" in trained.stderr
 
-    local = ",".join(f"s{number}" for number in range(20, 32))
-    adapted = run("calibrate", example, "--model", "a.nvm", "-o", "b.nvm", "--only", local, "--json", cwd=tmp_path)
+    adapted = run("calibrate", example, "--model", "a.nvm", "-o", "b.nvm", "--json", cwd=tmp_path)
     assert json.loads(adapted.stdout)["people"] == 12
 
     data = nv.load(example)

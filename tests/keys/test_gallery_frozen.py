@@ -1,6 +1,6 @@
 """Files written once and kept, so that no change can quietly alter what an existing gallery answers."""
 
-import hashlib
+import hmac
 import json
 import shutil
 import struct
@@ -35,7 +35,7 @@ def test_the_steps_in_the_format_page_give_the_same_score(tmp_path, name):
     with store.reading() as rows:
         model, pages = nv.Model.from_bytes(rows.get("model", "")), json.loads(rows.get("state", ""))["pages"]
         span = next(2**n for n in range(33) if 2**n >= pages)
-        number = int.from_bytes(hashlib.blake2s(name.encode(), key=store.key).digest()[:4], "little") % span
+        number = int.from_bytes(hmac.digest(store.key, name.encode(), "sha256")[:4], "little") % span
         page = rows.get("page", str(number if number < pages else number - span // 2))
     (size,), width = struct.unpack_from("<I", page), model.latent_dim
     row = page[4 + size * (8 + 4 * width) :].decode().split("\n").index(name)

@@ -84,3 +84,12 @@ def test_a_half_precision_shortlist_holds_the_nearest_rows(seed, k, lean):
     vectors, probes = (unit(rng.standard_normal((n, 8), np.float32) + by) for n, by in ((9001, 3), (3, lean)))
     for probe, rows in zip(probes, HalfVectors(vectors).shortlists(probes, k), strict=True):
         assert set(np.argsort(vectors @ probe)[-k:]) <= set(rows) and rows.max() < len(vectors)
+
+
+def test_a_large_batch_finds_the_same_people_in_half_precision(model):
+    rng = np.random.default_rng(0)
+    members, readings = (Prototype(unit(rng.standard_normal((n, 40), np.float32)), np.ones(n)) for n in (9001, 40))
+    exact, _ = search.Index(members, model.calibration).search(readings, 5)
+    with patch.object(search, "HALF_COSINES", 0), patch("neural_vault.scoring.half_search.is_quick") as asked:
+        rows, _ = search.Index(members, model.calibration).search(readings, 5)
+    assert asked.called and (rows == exact).all()
