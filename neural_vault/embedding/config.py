@@ -68,6 +68,11 @@ class Config:
         if self.d_model % (2 * self.heads):
             raise BadInput(f"d_model ({self.d_model}) must be a multiple of twice heads ({self.heads})")
 
+    @property
+    def raw(self) -> bool:
+        """Whether windows go to the network as they are, with no front end."""
+        return self.recipe == "reference"
+
     @classmethod
     def load(cls, path: StrPath) -> "Config":
         """Read a TOML file. Settings that it leaves out keep their defaults."""

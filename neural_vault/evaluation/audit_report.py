@@ -1,6 +1,5 @@
 """An audit's results as text, Markdown, JSON and a picture."""
 
-import json
 import math
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neural_vault.evaluation.dashboard import COLOURS, IMPOSTOR, STYLE
-from neural_vault.evaluation.report import Results, heading, markdown_table
+from neural_vault.evaluation.report import Results, cohort_line, heading, markdown_table, write_texts
 from neural_vault.files import replacing
 
 SEARCHES = {
@@ -24,15 +23,12 @@ OURS = COLOURS["NeuralVault"]
 
 
 def write_audit(folder: Path, results: Results) -> None:
-    texts = {"audit.json": json.dumps(results, indent=1, allow_nan=False), "audit.md": _report(results)}
-    for name, text in texts.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
+    write_texts(results, folder / "audit.json", _report(results), folder / "audit.md")
     with mpl.rc_context(STYLE), replacing(folder / "audit.png") as scratch:
         figure = Figure(figsize=(10.5, 3.6), layout="constrained")
         for ax, draw in zip(figure.subplots(1, 3), (_plot_keys, _plot_impostors, _plot_work), strict=True):
             draw(ax, results)
-        figure.suptitle(f"{heading(results)} {_cohort(results)}", fontsize=9)
+        figure.suptitle(f"{heading(results)} {cohort_line(results)}", fontsize=9)
         figure.savefig(scratch, dpi=200)
 
 
@@ -62,10 +58,6 @@ def _work(results: Results, name: str, form: str, separator: str = ", ") -> str:
     return separator.join(form.format(f"{work[key]:.1f}") for key in ("median", "tenth_percentile"))
 
 
-def _cohort(results: Results) -> str:
-    return "{people} people, {samples} samples of kind {kind}.".format(**results["data"])
-
-
 def _report(results: Results) -> str:
     folds, known, off = results["folds"], results["known_people"], results["comparison_off"]
     widths = " or ".join(map(str, sorted({fold["latent_dim"] for fold in folds})))
@@ -88,7 +80,7 @@ def _report(results: Results) -> str:
     blocks = [
         "# Neural Vault audit",
         f"**{heading(results)}**",
-        f"{_cohort(results)} {len(folds)} folds at width {widths}. The audit enrolled {records} people, and "
+        f"{cohort_line(results)} {len(folds)} folds at width {widths}. The audit enrolled {records} people, and "
         f"{refused} more were refused and count as getting no key. A probe is one sample. No record has a passphrase.",
         "![Keys recovered, impostors admitted and bits of work](audit.png)",
         "## Through the product",

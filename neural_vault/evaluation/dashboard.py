@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from neural_vault.evaluation.measurement import Measurement
 from neural_vault.evaluation.methods import METHODS
-from neural_vault.evaluation.report import Results, episode_line, heading
+from neural_vault.evaluation.report import Results, cohort_line, episode_line, heading
 from neural_vault.files import replacing
 from neural_vault.scoring.plots import det_curves
 
@@ -44,8 +44,7 @@ def write_figures(folder: Path, results: Results, folds: list[Measurement]) -> N
         for letter, ax, (title, draw) in zip("abcdefghi", figure.subplots(3, 3).flat, PANELS.values(), strict=True):
             draw(ax, results, folds)
             ax.set_title(f"{letter}  {title}")
-        cohort = "{people} people, {samples} samples of kind {kind}.".format(**results["data"])
-        figure.suptitle(f"{heading(results)}\n{cohort}\n{episode_line(results)}", fontsize=9)
+        figure.suptitle(f"{heading(results)}\n{cohort_line(results)}\n{episode_line(results)}", fontsize=9)
         handles = [Line2D([], [], **_look(name)) for name in METHODS]
         figure.legend(handles=handles, loc="outside lower center", ncols=len(METHODS), fontsize=8)
         _save(figure, folder / "dashboard.png")

@@ -1,6 +1,5 @@
 """The whole job on the example: benchmark, train, enrol people whom the model has not seen, and try their keys."""
 
-import hashlib
 import json
 import shlex
 import tempfile
@@ -19,6 +18,7 @@ from neural_vault.evaluation.benchmark import benchmark
 from neural_vault.evaluation.report import summary
 from neural_vault.evaluation.rows import rows_by
 from neural_vault.files import replacing
+from neural_vault.hashing import sha256
 from neural_vault.keys.vault import Vault
 from neural_vault.progress import log
 from neural_vault.scoring.training import train
@@ -132,5 +132,4 @@ def _publish(scratch: Path, folder: Path) -> None:
 
 
 def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path.read_bytes()).hex()

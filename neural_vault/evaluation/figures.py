@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from neural_vault.evaluation.intervals import FMRS, Resampler
+from neural_vault.evaluation.intervals import Resampler
 from neural_vault.evaluation.key_metrics import compute_key_entropy_balance, ideal_entropy_balance
 from neural_vault.evaluation.measurement import PROMISES, Measurement
 from neural_vault.evaluation.methods import BIT_METHODS, METHODS
@@ -126,7 +126,7 @@ def _error_rates(fold: Measurement, name: str) -> Figures:
     distance, genuine = name in BIT_METHODS, fold.comparisons.genuine
     scores = -fold.comparisons.scores[name] if distance else fold.comparisons.scores[name]
     with warnings.catch_warnings(action="ignore", category=InvertedScores):  # the polarity is known here
-        return summarise(scores[genuine], scores[~genuine], distance, FMRS)
+        return summarise(scores[genuine], scores[~genuine], distance)
 
 
 def _bit_keys(folds: list[Measurement], name: str) -> tuple[np.ndarray, np.ndarray, Figures]:

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from neural_vault.scoring.intervals import equal_errors, hidden_rate, interval
-from neural_vault.scoring.metrics import Rates
+from neural_vault.scoring.metrics import USUAL_FMRS, Rates
 
-FMRS = (1e-2, 1e-3)
 CHUNK = 25  # resamples in memory at once
 EDGES = 300  # thresholds taken from each kind of score
 
@@ -59,7 +58,7 @@ class Resampler:
         return [min(low, 1 - hidden), max(high, hidden)]
 
     def figures(self) -> dict[str, np.ndarray]:
-        """For each method, (resamples, figures): EER in percent, d-prime, AUC, and FNMR at each of FMRS."""
+        """For each method, (resamples, figures): EER in percent, d-prime, AUC, and FNMR at each of USUAL_FMRS."""
         by_fold = np.ma.masked_invalid([self._fold_figures(fold) for fold in self.folds])
         means = by_fold.mean(axis=0).filled(np.nan)  # a resample may leave a small fold without an impostor pair
         return dict(zip(self.folds[0].scores, means, strict=True))
@@ -101,6 +100,6 @@ def _figures(genuine: np.ndarray, impostor: np.ndarray) -> np.ndarray:
     variance = np.maximum(genuine[1] - genuine[0] ** 2 + impostor[1] - impostor[0] ** 2, 0) / 2
     d_prime = np.abs(genuine[0] - impostor[0]) / (np.sqrt(variance) + 1e-9)
     auc = -np.trapezoid(1 - fnmr, fmr, axis=0)
-    misses = [fnmr[np.argmax(fmr <= target + 1e-12, axis=0), column] for target in FMRS]
+    misses = [fnmr[np.argmax(fmr <= target + 1e-12, axis=0), column] for target in USUAL_FMRS]
     figures = np.stack([100 * eer, d_prime, np.minimum(auc, 1), *np.minimum(misses, 1)], axis=1)
     return np.where(np.isnan(eer)[:, None], np.nan, figures)

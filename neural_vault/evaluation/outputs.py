@@ -1,7 +1,6 @@
 """The files that a benchmark leaves. Each names its protocol, and says so if the data are synthetic."""
 
 import csv
-import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from neural_vault.data.tables import spreadsheet_text
 from neural_vault.evaluation.dashboard import write_figures
 from neural_vault.evaluation.measurement import Measurement
-from neural_vault.evaluation.report import report
+from neural_vault.evaluation.report import report, write_texts
 from neural_vault.files import replacing
 from neural_vault.scoring.score_files import write_bob_csv
 
@@ -19,10 +18,7 @@ FILES = RESULTS, REPORT, SCORES, ERRORS = "results.json", "report.md", "scores.c
 
 def write_outputs(folder: Path, results: dict[str, Any], folds: list[Measurement], names: np.ndarray) -> None:
     label = results["protocol"] + "-synthetic" * results["synthetic"]
-    texts = {RESULTS: json.dumps(results, indent=1, allow_nan=False), REPORT: report(results)}
-    for name, text in texts.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
+    write_texts(results, folder / RESULTS, report(results), folder / REPORT)
     _write_scores(folder / SCORES, folds, names, label)
     _write_errors(folder / ERRORS, results, label)
     write_figures(folder, results, folds)

@@ -1,12 +1,15 @@
 """A benchmark's results in words and Markdown tables."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from neural_vault.evaluation.protocols import HALVED
+from neural_vault.files import replacing
 
 Results = dict[str, Any]
 
@@ -22,6 +25,10 @@ def heading(results: Results) -> str:
     synthetic = "SYNTHETIC data, not real people. " * results["synthetic"]
     halved = " Probes share a recording with enrolment." * (results.get("split") == HALVED)
     return f"{synthetic}Protocol {results['protocol']}: {PROTOCOLS[results['protocol']]}.{halved}"
+
+
+def cohort_line(results: Results) -> str:
+    return "{people} people, {samples} samples of kind {kind}.".format(**results["data"])
 
 
 def episode_line(results: Results) -> str:
@@ -45,6 +52,12 @@ def summary(results: Results) -> str:
 def report(results: Results) -> str:
     sections = _overview, _recognition, _keys, _calibration, _identification, _robustness, _errors, _provenance
     return "\n\n".join(block for section in sections for block in section(results))
+
+
+def write_texts(results: Results, json_path: Path, markdown: str, markdown_path: Path) -> None:
+    for path, text in {json_path: json.dumps(results, indent=1, allow_nan=False), markdown_path: markdown}.items():
+        with replacing(path) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
 
 
 def _overview(results: Results) -> list[str]:

@@ -35,7 +35,7 @@ class Contents:
 
     def records(self) -> Iterator[Record]:
         """Every record that is not damaged."""
-        return map(Record.from_bytes, self.rows.values("record", skip_damaged=True))
+        return map(Record.from_bytes, self.rows.values("record"))
 
     def require_free(self, name: str) -> None:
         if self.rows.has("record", name):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neural_vault.keys.tree_code import MAX_DIGIT_BITS, TreeCode
+from neural_vault.scoring.held_out import SHOTS
 
 if TYPE_CHECKING:
     from neural_vault.scoring.calibration import Calibration
@@ -22,7 +23,6 @@ BEAM_LOSS = 1.5
 MAX_DITHER = 8
 DIGIT_BITS = 4  # small digits prune often, and so decode quickly
 MIN_CHUNK = 6  # coordinates, on average; shorter chunks give many messages the same codeword
-USUAL_COUNT = 4  # windows in the enrolments behind the calibration's genuine cosines
 
 
 def choose_size(calibration: "Calibration", count: float, fmr: float, dimension: float) -> tuple[int, float]:
@@ -47,7 +47,7 @@ def _available(calibration: "Calibration", count: float, fmr: float, dimension: 
     impostor, threshold = calibration.threshold(-np.log10([0.5, fmr]), count, 1)
     # A short enrolment is a noisier one, and lowers every genuine cosine.
     worst = max(0.0, float(np.quantile(calibration.genuine(), 0.01)))
-    worst *= math.sqrt((worst + (1 - worst) / USUAL_COUNT) / (worst + (1 - worst) / min(count, USUAL_COUNT)))
+    worst *= math.sqrt((worst + (1 - worst) / SHOTS) / (worst + (1 - worst) / min(count, SHOTS)))
     at_threshold, at_worst = (information((c - impostor) / (1 - impostor), dimension) for c in (threshold, worst))
     # Where even the worst genuine readings lie far above the threshold, use half of their information. The rest is
     # in reserve for another day and a changed body.

@@ -132,14 +132,12 @@ class Rows:
         found = self._database.execute("SELECT 1 FROM rows WHERE section = ? AND id = ?", self._place(section, name))
         return found.fetchone() is not None
 
-    def values(self, section: str, *, skip_damaged: bool = False) -> Iterator[bytes]:
-        """Every value of a section, in no useful order."""
+    def values(self, section: str) -> Iterator[bytes]:
+        """Every value of a section, in no useful order. A damaged one is logged and left out."""
         for row_id, sealed in self._database.execute("SELECT id, sealed FROM rows WHERE section = ?", (section,)):
             try:
                 yield self._unseal(section, row_id, sealed)
             except BadFile as error:
-                if not skip_damaged:
-                    raise
                 log.warning("%s", error)
 
     def put(self, section: str, name: str, value: bytes) -> None:

@@ -39,6 +39,16 @@ class Labels:
         """Of people."""
         return int(self.people.max()) + 1
 
+    @property
+    def owners(self) -> np.ndarray:
+        """The person of each visit."""
+        return self.people[np.unique(self.visits, return_index=True)[1]]
+
+    def at_most(self, rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+        """Up to `limit` of each person's `rows`, at random, from as many of their visits as they have."""
+        spread = rank_within(self.visits[rows], rng.random(len(rows))) + rng.random(len(rows))
+        return rows[rank_within(self.people[rows], spread) < limit]
+
     def __getitem__(self, rows: np.ndarray) -> "Labels":
         return Labels(*(np.unique(labels[rows], return_inverse=True)[1] for labels in (self.people, self.visits)))
 
@@ -59,7 +69,7 @@ def deal_people(people: np.ndarray, folds: int, rng: np.random.Generator) -> np.
 
 def deal_visits(labels: Labels, folds: int, rng: np.random.Generator) -> np.ndarray:
     """A fold for each row, with each person's visits spread over the folds."""
-    owners = labels.people[np.unique(labels.visits, return_index=True)[1]]
+    owners = labels.owners
     return (rank_within(owners, rng.random(len(owners))) % folds)[labels.visits]
 
 
@@ -87,14 +97,13 @@ class HeldOut:
 
         Returns genuine cosines, impostor cosines, and the windows enrolled for each genuine one.
         """
-        people, visits = self.labels.people, self.labels.visits
+        people = self.labels.people
         probing = deal_visits(self.labels, 2, rng) == 0 if self.probing is None else self.probing
         enrolling = np.flatnonzero(~probing & np.isin(people, people[probing]))
         enrolling = enrolling[
             np.isin(people[enrolling], rng.permutation(np.unique(people[enrolling]))[:MAX_REFERENCES])
         ]
-        spread = rank_within(visits[enrolling], rng.random(len(enrolling))) + rng.random(len(enrolling))
-        enrolling = enrolling[rank_within(people[enrolling], spread) < SHOTS]
+        enrolling = self.labels.at_most(enrolling, SHOTS, rng)
         enrolled, counts = np.unique(people[enrolling], return_counts=True)
         references = unit(group_sums(self.embeddings[enrolling], people[enrolling]))
         probes, owners = self.prototypes(np.flatnonzero(probing), probe_size, rng)
@@ -126,11 +135,10 @@ class Split:
 
 def make_splits(features: np.ndarray, labels: Labels, config: Config, rng: np.random.Generator) -> list[Split]:
     """Rounds of folds that hold out people (`unseen`) or visits (`seen`). Few people get more, if fits are cheap."""
-    spread = rank_within(labels.visits, rng.random(len(features))) + rng.random(len(features))
-    rows = np.flatnonzero(rank_within(labels.people, spread) < MAX_WINDOWS)
+    rows = labels.at_most(np.arange(len(features)), MAX_WINDOWS, rng)
     labels, splits = labels[rows], []
     if config.protocol == "seen":
-        folds = min(3, int(np.median(np.bincount(labels.people[np.unique(labels.visits, return_index=True)[1]]))))
+        folds = min(3, int(np.median(np.bincount(labels.owners))))
         dealt = deal_visits(labels, max(2, folds), rng)
         return [Split(features, rows[dealt != n], rows, labels, dealt == n, 0) for n in np.unique(dealt)]
     folds = 3 if (np.bincount(labels.people) > 1).sum() >= 9 else 2

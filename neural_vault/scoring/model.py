@@ -117,7 +117,7 @@ class Model:
         if widths := {array[0].shape[-1] for array in arrays} - {self.layout.width}:
             raise BadSample(f"the samples have width {widths.pop()}, but the model expects {self.layout.width}")
         samples = [sample for array in arrays for sample in array] if self.layout.window else np.concatenate(arrays)
-        found = extract(samples, self.layout, raw=self.config.recipe == "reference")
+        found = extract(samples, self.layout, raw=self.config.raw)
         if found.unusable:
             row = min(found.unusable)
             raise BadSample(f"sample {row + 1} of {len(samples)} cannot be used: {found.unusable[row]}")

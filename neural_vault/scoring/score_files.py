@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neural_vault.data.contents import MAX_BYTES
 from neural_vault.data.names import label, listing, plain
 from neural_vault.errors import BadInput, NotEnoughData
 from neural_vault.files import StrPath, replacing
@@ -30,7 +31,6 @@ HEADERLESS = {
 }
 GENUINE_LABELS = ("1", "+1", "1.0", "true", "genuine", "target")
 IMPOSTOR_LABELS = ("-1", "0", "-1.0", "0.0", "false", "impostor", "imposter", "nontarget")
-MAX_MATRIX_BYTES = 2**31
 
 
 @dataclass(frozen=True)
@@ -154,8 +154,8 @@ def _read_array(path: Path) -> np.ndarray:
         if isinstance(stored, np.ndarray):
             return np.array(stored, float)
         with stored:
-            if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_MATRIX_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_MATRIX_BYTES >> 30} GiB")
+            if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GiB")
             return stored[stored.files[0] if len(stored.files) == 1 else "scores"].astype(float)
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise BadInput(f"{path} is not an array of scores: {error}") from None

@@ -49,7 +49,7 @@ class Selection:
         self._features = trainers[0].features.shape[1]
         self._repeats = all(trainer.repeated > 1 for trainer in trainers)  # without them a network has no pair to learn
         self._judged: dict[tuple[Shape, int], Choice] = {}
-        self._trained: dict[int, list[HeldOut]] = {}
+        self._trained: list[HeldOut] = []
 
     def choose(self) -> Choice:
         config = self._config
@@ -83,7 +83,7 @@ class Selection:
     def held_out(self, choice: Choice) -> list[HeldOut]:
         """Every split's embeddings under this choice."""
         if choice.training:
-            return self._trained[choice.training]
+            return self._trained
         return self._embed(trainer.linear(choice.shape, choice.width) for trainer in self._trainers)
 
     @property
@@ -146,7 +146,7 @@ class Selection:
         shape, width, first = start.shape, start.width, sum(split.round == 0 for split in self._splits)
         runs = [trainer.trained(shape, width, checkpoints) for trainer in self._trainers[:first]]
         best = start
-        if self._config.recipe != "reference":
+        if first < len(self._splits):  # `start` was judged on more splits than its rivals will be
             best = self._judge(self._embed(t.linear(shape, width) for t in self._trainers[:first]), shape, width)
         encoders: Sequence[Encoder] = ()
         for training in track(checkpoints, "Network"):
@@ -157,6 +157,6 @@ class Selection:
         if not best.training:
             return start
         others = (next(t.trained(shape, width, [best.training])) for t in track(self._trainers[first:], "Network"))
-        self._trained[best.training] = self._embed([*encoders, *others])
-        best = self._judge(self._trained[best.training], shape, width, best.training)
+        self._trained = self._embed([*encoders, *others])
+        best = self._judge(self._trained, shape, width, best.training)
         return best if best.loss < CLEARLY * start.loss else start

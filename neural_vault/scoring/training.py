@@ -55,7 +55,7 @@ def train(data: Dataset, config: Config | None = None) -> Model:
     if not isinstance(data, Dataset) or not isinstance(config, Config):
         raise BadInput("train takes a Dataset and a Config, as in train(Dataset(samples, people), Config())")
     layout = choose_layout(data, config)
-    found = usable_windows(data, layout, raw=config.recipe == "reference")
+    found = usable_windows(data, layout, raw=config.raw)
     _require_trainable(data.people[found.rows], config)
     features, labels, rng = found.features, Labels.of(data, found.rows), np.random.default_rng(config.seed)
     fill_gaps(features)
@@ -99,7 +99,7 @@ def recalibrate(model: Model, local: Dataset) -> Model:
     if known.any():  # the model sets its own people further apart than it does strangers
         log.warning("Left out %d people who trained the model.", len(set(local.people[known])))
         local = local.take(~known)
-    found = usable_windows(local, model.layout, raw=model.config.recipe == "reference")
+    found = usable_windows(local, model.layout, raw=model.config.raw)
     _require(local.people[found.rows], LEAST_LOCAL_PEOPLE, "calibration")
     labels, rng = Labels.of(local, found.rows), np.random.default_rng(model.config.seed)
     outputs, folds = model.encoder.outputs(found.features), []
